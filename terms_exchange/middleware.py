@@ -10,9 +10,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from .gate import worker as workers
 from .gate.access import RequestTerms
+from .gate.caches import keep_private
 from .gate.entrance import begin
 from .gate.exemptions import is_exempt
-from .gate.responses import keep_private, refusal_response
+from .gate.responses import refusal_response
 from .gate.snapshot import Snapshot, request_address
 from .gate.visit import Visit
 from .stores.contract import unavailable
@@ -40,7 +41,7 @@ class TermsExchangeMiddleware:
         step = _route(request, worker)
         if step is None:
             return _leaving(request, self.get_response(request))
-        if not isinstance(step, Visit):
+        if isinstance(step, partial):
             return step()
         if refusal := step.admit():
             return refusal
@@ -58,7 +59,7 @@ class TermsExchangeMiddleware:
         step = _route(request, worker)
         if step is None:
             return _leaving(request, await self.get_response(request))
-        if not isinstance(step, Visit):
+        if isinstance(step, partial):
             return await sync_to_async(step)()
         try:
             if refusal := await sync_to_async(step.admit)():
@@ -71,9 +72,7 @@ class TermsExchangeMiddleware:
         return _leaving(request, await sync_to_async(step.settle)(response))
 
 
-def _route(
-    request: HttpRequest, worker: workers.Worker
-) -> Visit | Callable[[], HttpResponse] | None:
+def _route(request: HttpRequest, worker: workers.Worker) -> Visit | partial[HttpResponse] | None:
     """Return a visit, a function that answers in the view's place, or None to pass untouched."""
     request.terms = RequestTerms(request)  # type: ignore[attr-defined]
     # Kept for a CMS, which can find a page that has moved since these terms were loaded.

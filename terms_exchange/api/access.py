@@ -85,6 +85,6 @@ def _signing_operator(request: HttpRequest) -> str:
         )
     signer = verify_signer(worker, worker.snapshot, read_claim(message_of(request, address)), now)
     # A revoked operator is still billed for what it took.
-    standing = signer.standing._replace(revoked=False)
-    accept_signer(worker, signer._replace(standing=standing), now)
+    signer.standing = signer.standing._replace(revoked=False)
+    accept_signer(worker, signer, now)
     return signer.claim.operator

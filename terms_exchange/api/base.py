@@ -14,7 +14,8 @@ from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
-from ..gate.responses import log_refusal, never_store
+from ..gate.caches import never_store
+from ..gate.responses import log_refusal
 from ..protocol.encoding import json_object
 from ..protocol.refusals import Refusal
 from .access import Caller, address_of, forbidden, identify

@@ -171,7 +171,7 @@ class TermsSession(Session):
             request.headers.setdefault("Access-Intent", self.intent.header())
         authority = _message(request).authority
         for token, claims in self._delegations.items():
-            if tokens.is_for(claims, [authority]):
+            if authority in tokens.audience_of(claims):
                 request.headers.setdefault("Access-Delegation", token)
         request.headers.update(payment)
         request.headers.update(sign_request(_message(request), self.key, self.operator, now=time()))

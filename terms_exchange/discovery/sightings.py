@@ -1,9 +1,7 @@
 """The table of operators that have signed a request, which strangers cannot grow without end."""
 
 import logging
-from threading import Lock
 
-from cachetools import FIFOCache
 from django.db import Error
 from django.utils import timezone
 
@@ -20,15 +18,15 @@ logger = logging.getLogger(__name__)
 class Sightings:
     def __init__(self, keyring: Keyring) -> None:
         self._keyring = keyring
-        self._noted_at: FIFOCache[str, float] = FIFOCache(2 * MAX_STRANGERS)
-        self._lock = Lock()
+        self._noted_at: dict[str, float] = {}
 
     def note(self, operator: str, now: float) -> None:
         """Record that an operator's signature verified. Bookkeeping: it never refuses a request."""
-        with self._lock:
-            if now - self._noted_at.get(operator, 0.0) < NOTE_EVERY_SECONDS:
-                return
-            self._noted_at[operator] = now
+        if now - self._noted_at.get(operator, 0.0) < NOTE_EVERY_SECONDS:
+            return
+        if len(self._noted_at) >= 2 * MAX_STRANGERS:
+            self._noted_at = {}
+        self._noted_at[operator] = now
         try:
             _save(operator)
             self._keyring.share(directory_of(operator))

@@ -7,6 +7,8 @@ from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from .headers import names_in
+
 _DELIVERED = frozenset(range(200, 300)) - {HTTPStatus.NO_CONTENT}
 _NOT_PLAIN = frozenset({"content-encoding", "x-accel-redirect", "x-sendfile"})
 _BODILESS = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
@@ -36,7 +38,7 @@ def content_of(response: HttpResponseBase) -> bytes | None:
     """Return the body before compression, or None where the gate does not get to see it."""
     if not isinstance(response, HttpResponse):
         return None
-    if _NOT_PLAIN.isdisjoint(map(str.lower, response.headers)):
+    if _NOT_PLAIN.isdisjoint(names_in(response)):
         return response.content
     encoding = response.get("Content-Encoding")
     try:

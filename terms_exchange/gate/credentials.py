@@ -1,20 +1,23 @@
 """The tokens that a request presents, from the site itself or an issuer that staff registered."""
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 from ..models import Issuer
 from ..protocol import jws, tokens
 from ..protocol.keys import PublicKey
 from ..protocol.money import Price
 from ..protocol.refusals import Code, Refusal
+from ..protocol.tokens import Binding, Delegation, Voucher
 from .identify import find_keys
 from .snapshot import Snapshot
 from .worker import Worker
 
 # Starts the `jti` of a delegation that the site issued.
 CONNECTION_PREFIX = "terms-connection-"
+
+_DELEGATION, _VOUCHER = Issuer.Kind.DELEGATION.value, Issuer.Kind.VOUCHER.value
 
 # Takes such a token and the snapshot's generation. Returns its scopes, or raises `ValueError`.
 ConnectionCheck = Callable[[str, str], frozenset[str]]
@@ -26,67 +29,71 @@ def set_connection_check(check: ConnectionCheck) -> None:
     _connection_check = check
 
 
-class Credentials(NamedTuple):
+@dataclass(slots=True)
+class Credentials:
     worker: Worker
     snapshot: Snapshot
     audiences: Collection[str]
     operator: str
     now: float
 
-    def delegation(self, text: str) -> tokens.Delegation:
+    def delegation(self, text: str) -> Delegation:
         try:
-            token = _read_delegation(text)
-            # Before any issuer: registering the site's own keys must not bring a revoked one back.
-            if str(token.claims.get("jti")).startswith(CONNECTION_PREFIX):
-                return self._connection(text, token.claims)
-            keys = self._issuer_keys(token, Issuer.Kind.DELEGATION)
-            self._check(token.claims, is_signed=_delegation_is_signed(text, keys))
-            return tokens.read_delegation(token.claims)
+            token, issuer, binding, delegation = _read_delegation(text)
+            if issuer is None:
+                return delegation._replace(scopes=self._connected_scopes(text, binding))
+            keys = self._issuer_keys(token, issuer, _DELEGATION)
+            self._check(binding, _delegation_is_signed(text, keys))
         except ValueError as error:
             detail = f"The delegation token was refused: {error}."
             raise Refusal(Code.DELEGATION_INVALID, detail) from None
+        return delegation
 
-    def voucher(self, text: str, price: Price) -> tokens.Voucher:
+    def voucher(self, text: str, price: Price) -> Voucher:
         try:
             token = jws.read(text, tokens.VOUCHER_TYPE)
-            keys = self._issuer_keys(token, Issuer.Kind.VOUCHER)
-            self._check(token.claims, is_signed=token.is_signed_by(keys))
-            return tokens.read_voucher(token.claims)
+            voucher = tokens.read_voucher(token.claims)
+            keys = self._issuer_keys(token, voucher.issuer, _VOUCHER)
+            self._check(Binding(token.claims), token.is_signed_by(keys))
         except ValueError as error:
             detail = f"The voucher was refused: {error}."
             raise Refusal(Code.PAYMENT_INVALID, detail, price=price) from None
+        return voucher
 
-    def _connection(self, text: str, claims: dict[str, Any]) -> tokens.Delegation:
+    def _connected_scopes(self, text: str, binding: Binding) -> frozenset[str]:
         if _connection_check is None:
             raise ValueError("this site does not connect agents")
-        self._check_binding(claims)
-        scopes = _connection_check(text, self.snapshot.generation)
-        return tokens.read_delegation(claims)._replace(scopes=scopes)
+        self._check_binding(binding)
+        return _connection_check(text, self.snapshot.generation)
 
-    def _issuer_keys(self, token: jws.Token, kind: str) -> tuple[PublicKey, ...]:
-        issuer = tokens.issuer_of(token.claims)
+    def _issuer_keys(self, token: jws.Token, issuer: str, kind: str) -> tuple[PublicKey, ...]:
         source = self.snapshot.issuers.get((kind, issuer))
         if source is None:
             raise ValueError(f"the site has not registered {issuer!r} as a {kind} issuer")
         return find_keys(self.worker, source, token.key_id, known=True, now=self.now)
 
-    def _check(self, claims: dict[str, Any], *, is_signed: bool) -> None:
+    def _check(self, binding: Binding, is_signed: bool) -> None:
         if not is_signed:
             raise ValueError("it is not signed by a key of its issuer")
-        self._check_binding(claims)
+        self._check_binding(binding)
 
-    def _check_binding(self, claims: dict[str, Any]) -> None:
+    def _check_binding(self, binding: Binding) -> None:
         if not self.audiences:
             raise ValueError("the site has not recorded its origin, so aud cannot be checked")
-        tokens.check_binding(claims, audiences=self.audiences, operator=self.operator, now=self.now)
+        binding.check(self.audiences, self.operator, self.now)
 
 
 # An agent sends one delegation many times. Its issuer, keys and times are still checked each time.
 @lru_cache(maxsize=1024)
-def _read_delegation(text: str) -> jws.Token:
-    return jws.read(text, tokens.DELEGATION_TYPE)
+def _read_delegation(text: str) -> tuple[jws.Token, str | None, Binding, Delegation]:
+    """The issuer is None for the site's own: registering its keys must not undo a revocation."""
+    token = jws.read(text, tokens.DELEGATION_TYPE)
+    claims = token.claims
+    is_ours = str(claims.get("jti")).startswith(CONNECTION_PREFIX)
+    issuer = None if is_ours else tokens.issuer_of(claims)
+    return token, issuer, Binding(claims), tokens.read_delegation(claims)
 
 
 @lru_cache(maxsize=1024)
 def _delegation_is_signed(text: str, keys: tuple[PublicKey, ...]) -> bool:
-    return _read_delegation(text).is_signed_by(keys)
+    return _read_delegation(text)[0].is_signed_by(keys)

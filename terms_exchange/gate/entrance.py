@@ -5,6 +5,7 @@ from django.http import HttpRequest
 from ..protocol.decision import decide
 from ..protocol.terms import Unsigned
 from .exchange import ExchangeVisit
+from .exemptions import is_exempt
 from .guests import READER, note_page, recognise
 from .identified import IdentifiedVisit
 from .snapshot import Snapshot
@@ -25,16 +26,17 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | N
     block = site.matcher.match(request.path_info) if site else None
     if site is None or block is None:
         return None
-    if "HTTP_ACCESS_INTENT" in meta:
-        return ExchangeVisit(request, worker, snapshot, site, block)
-    if "HTTP_SIGNATURE_AGENT" in meta:
-        return IdentifiedVisit(request, worker, snapshot, site, block)
+    if "HTTP_ACCESS_INTENT" in meta or "HTTP_SIGNATURE_AGENT" in meta:
+        visit = ExchangeVisit if "HTTP_ACCESS_INTENT" in meta else IdentifiedVisit
+        return None if is_exempt(request) else visit(request, worker, snapshot, site, block)
     guest = recognise(request, worker, snapshot)
     is_refused = False
     if guest.name:
         is_refused = bool(decide(block, guest.caller).code)
         note_page(request, worker, block, guest)
     if is_refused or block.unsigned is not Unsigned.ALLOW:
+        if is_exempt(request):
+            return None
         return UnsignedVisit(request, worker, snapshot, site, block, guest)
     request.terms.grant = guest.grant  # type: ignore[attr-defined]
     passed = guest.proof, Result.PASSED, block.observed, guest.name, guest.caller.purpose or ""

@@ -5,13 +5,14 @@ from time import time
 from django.db import Error
 from django.http import HttpResponse, HttpResponseBase
 
-from ..protocol.botauth import read_identity
+from ..protocol.botauth import read_claim
 from ..protocol.decision import Caller, Kind, decide
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block
 from .access import Grant
 from .guests import READER, Guest, note_page, recognise
 from .identify import Signer, accept_signer, verify_signer
+from .message import message_of
 from .signed import Admission, SignedVisit
 from .tallies import Proof
 from .unsigned import UnsignedVisit
@@ -33,12 +34,13 @@ class IdentifiedVisit(SignedVisit):
 
     def examine(self) -> Admission | None:
         now = time()
-        address, message = self.read_request()
+        address = self.site.address_of(self.request)
+        message = message_of(self.request, address)
         try:
-            signer = verify_signer(self.worker, self.snapshot, read_identity(message), now)
+            signer = verify_signer(self.worker, self.snapshot, read_claim(message, False), now)
         except (Refusal, Error):
             return self._treat_as_unsigned(None)
-        claim, _, standing = signer
+        claim, standing = signer.claim, signer.standing
         self.operator, self.purpose = claim.operator, standing.purpose or ""
         if not (standing.revoked or (standing.purpose and claim.is_bound)):
             return self._treat_as_unsigned(signer)
@@ -48,7 +50,8 @@ class IdentifiedVisit(SignedVisit):
             if refusal.code in (Code.REPLAYED, Code.STORE_UNAVAILABLE):
                 return self._treat_as_unsigned(signer)
             raise
-        return self.apply_terms(address, message, signer, Caller(self.kind, standing.purpose), now)
+        assert standing.purpose
+        return self.apply_terms(address, message, signer, standing.purpose, None, now)
 
     def _treat_as_unsigned(self, signer: Signer | None) -> Admission | None:
         guest = recognise(self.request, self.worker, self.snapshot)

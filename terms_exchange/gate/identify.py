@@ -1,7 +1,7 @@
 """Who sent a request: key, signature, standing, nonce and rate, in that order."""
 
+from dataclasses import dataclass
 from time import time
-from typing import NamedTuple
 
 from ..conf import config
 from ..protocol.botauth import Claim
@@ -15,7 +15,8 @@ from .worker import Worker
 MINUTE = 60
 
 
-class Signer(NamedTuple):
+@dataclass(slots=True)
+class Signer:
     """An operator whose signature verified."""
 
     claim: Claim
@@ -44,7 +45,7 @@ def verify_signer(worker: Worker, snapshot: Snapshot, claim: Claim, now: float) 
 
 def accept_signer(worker: Worker, signer: Signer, now: float) -> None:
     """Follows `verify_signer`, so that a forger can neither burn a nonce nor use up a quota."""
-    claim, key, standing = signer
+    claim, key, standing = signer.claim, signer.key, signer.standing
     if standing.revoked:
         raise Refusal(Code.OPERATOR_REVOKED, f"The site has revoked {claim.operator}; contact it.")
     nonce = f"{claim.operator}\n{key.thumbprint}\n{claim.nonce}"

@@ -14,12 +14,19 @@ _PATH_CHARACTERS = "/:@!$&'()*+,;="
 
 
 def message_of(request: HttpRequest, address: Address) -> Message:
-    path = _raw_path(request)
-    query = request.META.get("QUERY_STRING")
-    target = f"{path}?{query}" if query else path
-    return Message(
-        request.method or "", address.scheme, address.authority, target, _headers(request)
-    )
+    meta = request.META
+    if isinstance(request, ASGIRequest):
+        raw_path = (request.scope.get("raw_path") or b"").decode("latin-1")
+        headers = _asgi_headers(request)
+    else:
+        raw_path = meta.get("RAW_URI") or meta.get("REQUEST_URI") or ""
+        headers = dict(zip(map(_header_name, meta), meta.values(), strict=True))
+        headers.pop("", None)
+    path = raw_path.partition("?")[0]
+    if path[:1] != "/" or meta.get("SCRIPT_NAME"):
+        path = _path_as_signed(request, path)
+    query = meta.get("QUERY_STRING") or ""
+    return Message(request.method or "", address.scheme, address.authority, path, query, headers)
 
 
 def mount_of(request: HttpRequest) -> str:
@@ -30,12 +37,7 @@ def header_names(request: HttpRequest) -> tuple[str, ...]:
     return tuple(map(_header_name, request.META))
 
 
-def _raw_path(request: HttpRequest) -> str:
-    if isinstance(request, ASGIRequest):
-        raw = (request.scope.get("raw_path") or b"").decode("latin-1")
-    else:
-        raw = request.META.get("RAW_URI") or request.META.get("REQUEST_URI") or ""
-    path: str = raw.partition("?")[0]
+def _path_as_signed(request: HttpRequest, path: str) -> str:
     mount = mount_of(request)
     if not path:
         # runserver keeps only the decoded path, from which %2F cannot be recovered.
@@ -52,9 +54,7 @@ def _was_stripped(path: str, mount: str, path_info: str) -> bool:
     return path == path_info or not f"{path}/".startswith(f"{mount}/")
 
 
-def _headers(request: HttpRequest) -> dict[str, str]:
-    if not isinstance(request, ASGIRequest):
-        return {name: value for key, value in request.META.items() if (name := _header_name(key))}
+def _asgi_headers(request: ASGIRequest) -> dict[str, str]:
     # META joins repeated lines with a bare comma, where RFC 9421 signs a comma and a space.
     headers: dict[str, str] = {}
     for raw_name, raw_value in request.scope["headers"]:

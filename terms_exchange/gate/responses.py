@@ -1,4 +1,4 @@
-"""Refusals as HTTP responses, and keeping what the gate let through out of shared caches."""
+"""Refusals as HTTP responses."""
 
 import logging
 from contextlib import suppress
@@ -7,31 +7,35 @@ from http import HTTPStatus
 from http.client import responses
 from typing import Any
 
+import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import HttpHeaders
+from django.http.response import ResponseHeaders
 from django.shortcuts import resolve_url
 from django.template import TemplateDoesNotExist
 from django.template.loader import render_to_string
 from django.urls import NoReverseMatch, is_valid_path
-from django.utils.cache import patch_vary_headers
 from django.utils.http import urlencode
 
 from ..protocol.bids import BID_HEADERS, crawler_error, price_header
 from ..protocol.botauth import accept_signature
-from ..protocol.encoding import compact_json
+from ..protocol.money import Price
 from ..protocol.paths import encode_path
 from ..protocol.refusals import Code, Refusal
 from ..protocol.urls import TERMS_PATH
 from ..signals import request_refused
+from .caches import NO_STORE
+from .headers import add_headers
 from .message import header_names, mount_of
 from .snapshot import Address, Site
 
 PROBLEM_JSON = "application/problem+json"
 
-_VARY = ("Signature-Agent", "Access-Intent", "Access-Delegation")
 _BID_KEYS = tuple(map(HttpHeaders.to_wsgi_name, BID_HEADERS))
-_SHARED_CACHE_HEADERS = ("expires", "surrogate-control", "edge-control", "x-accel-expires")
+_ASKING_FOR_A_SIGNATURE = {Code.SIGNATURE_REQUIRED} | {
+    code for code in Code if code.status == HTTPStatus.UNAUTHORIZED
+}
 
 logger = logging.getLogger(__name__)
 
@@ -39,30 +43,22 @@ logger = logging.getLogger(__name__)
 def refusal_response(
     request: HttpRequest, refusal: Refusal, address: Address, site: Site | None = None
 ) -> HttpResponse:
-    status = refusal.code.status
-    is_unauthorized = status == HTTPStatus.UNAUTHORIZED
-    terms_url = _terms_url(address, mount_of(request))
+    code, meta = refusal.code, request.META
+    headers, terms_url = _headers(
+        code,
+        address,
+        mount_of(request),
+        accept_signature(header_names(request)) if code in _ASKING_FOR_A_SIGNATURE else None,
+        refusal.price,
+        crawler_error(refusal, has_bid=not meta.keys().isdisjoint(_BID_KEYS)),
+        refusal.retry_after,
+    )
     problem = _problem(refusal, address, site)
-    headers = {
-        "Cache-Control": "private, no-store",
-        "Link": f'<{terms_url}>; rel="terms-of-service"',
-    }
-    if is_unauthorized:
-        headers["WWW-Authenticate"] = f'Signature error="{refusal.code}"'
-    if is_unauthorized or refusal.code is Code.SIGNATURE_REQUIRED:
-        headers["Accept-Signature"] = accept_signature(header_names(request))
-    if refusal.price:
-        headers["crawler-price"] = price_header(refusal.price)
-    has_bid = not request.META.keys().isdisjoint(_BID_KEYS)
-    if error := crawler_error(refusal, has_bid=has_bid):
-        headers["crawler-error"] = str(error)
-    if refusal.retry_after:
-        headers["Retry-After"] = str(refusal.retry_after)
-
-    if page := _page(request, problem, terms_url):
-        response = HttpResponse(page, status=status, headers=headers)
+    if "html" in meta.get("HTTP_ACCEPT", "") and (page := _page(request, problem, terms_url)):
+        response = HttpResponse(page, status=code.status)
     else:
-        response = HttpResponse(compact_json(problem), PROBLEM_JSON, status, headers=headers)
+        response = HttpResponse(orjson.dumps(problem), PROBLEM_JSON, code.status)
+    add_headers(response, headers)
     log_refusal(request, refusal, response)
     return response
 
@@ -73,38 +69,30 @@ def withhold(response: HttpResponseBase, replacement: HttpResponse) -> HttpRespo
     return replacement
 
 
-def never_store(response: HttpResponseBase) -> None:
-    """For a response to an admitted request: no cache may hand it out again."""
-    had = _drop_shared_cache_headers(response)
-    response.headers["Cache-Control"] = "private, no-store"
-    if "vary" in had:
-        patch_vary_headers(response, _VARY)
-    else:
-        response.headers["Vary"] = ", ".join(_VARY)
-
-
-def keep_private(response: HttpResponseBase) -> None:
-    """For a reader on a closed path: only their own browser may keep the page."""
-    directives = (each.strip() for each in response.get("Cache-Control", "").split(","))
-    shared = ("public", "private", "s-maxage", "")
-    kept = [each for each in directives if each.partition("=")[0].lower() not in shared]
-    _drop_shared_cache_headers(response)
-    response["Cache-Control"] = ", ".join(["private", *kept])
-
-
-def _drop_shared_cache_headers(response: HttpResponseBase) -> list[str]:
-    """Returns the names of the headers that the response had, in lower case."""
-    names = list(map(str.lower, response.headers))
-    for name in names:
-        # RFC 9213 has each CDN read a field of its own, named <target>-Cache-Control.
-        if name in _SHARED_CACHE_HEADERS or name.endswith("-cache-control"):
-            del response[name]
-    return names
-
-
-@lru_cache(maxsize=64)
-def _terms_url(address: Address, mount: str) -> str:
-    return address.origin + encode_path(mount) + TERMS_PATH
+@lru_cache(maxsize=256)
+def _headers(
+    code: Code,
+    address: Address,
+    mount: str,
+    accepted: str | None,
+    price: Price | None,
+    error: str | None,
+    retry_after: int | None,
+) -> tuple[ResponseHeaders, str]:
+    """Return a refusal's headers, and the URL of the terms."""
+    terms_url = address.origin + encode_path(mount) + TERMS_PATH
+    is_unauthorized = code.status == HTTPStatus.UNAUTHORIZED
+    headers = {
+        **NO_STORE,
+        "Link": f'<{terms_url}>; rel="terms-of-service"',
+        "WWW-Authenticate": is_unauthorized and f'Signature error="{code}"',
+        "Accept-Signature": accepted,
+        "crawler-price": price and price_header(price),
+        "crawler-error": error,
+        "Retry-After": retry_after,
+    }
+    given = {name: str(value) for name, value in headers.items() if value}
+    return ResponseHeaders(given), terms_url
 
 
 def _problem(refusal: Refusal, address: Address, site: Site | None) -> dict[str, Any]:
@@ -119,14 +107,12 @@ def _problem(refusal: Refusal, address: Address, site: Site | None) -> dict[str,
     if site and refusal.price:
         payments = site.terms.payments
         problem["price"] = refusal.price.as_json()
-        problem["payment"] = [payment._asdict() for payment in payments]
+        problem["payment"] = [{"method": method, "url": url} for method, url in payments]
         problem["contact"] = site.contact or (payments[0].url if payments else f"{address.origin}/")
     return problem
 
 
 def _page(request: HttpRequest, problem: dict[str, Any], terms_url: str) -> str | None:
-    if "html" not in request.META.get("HTTP_ACCEPT", ""):
-        return None
     try:
         preferred = request.get_preferred_type([PROBLEM_JSON, "application/json", "text/html"])
     except (ValueError, LookupError):

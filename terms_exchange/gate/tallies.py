@@ -73,7 +73,7 @@ _Sums = defaultdict[Labels, list[int]]
 class Tallies:
     def __init__(self, is_known: Callable[[str], bool] = lambda url: False) -> None:
         self._is_known = is_known
-        self._counts: Counter[Outcome] = Counter()
+        self._counts: defaultdict[Outcome, int] = defaultdict(int)
         self._referrals: Counter[tuple[str, ...]] = Counter()
         self._pages: list[tuple[str, str]] = []
         self._lock = Lock()
@@ -102,7 +102,7 @@ class Tallies:
         moment = local_time(now)
         day = moment.date()
         with self._lock:
-            counts, self._counts = self._counts, Counter()
+            counts, self._counts = self._counts, defaultdict(int)
             referrals, self._referrals = self._referrals, Counter()
             pages, self._pages = self._pages, []
         try:
@@ -124,7 +124,7 @@ class Tallies:
             self._tidied = day
 
     def _sum(
-        self, day: date, hour: int, counts: Counter[Outcome], referrals: Counter[tuple[str, ...]]
+        self, day: date, hour: int, counts: dict[Outcome, int], referrals: Counter[tuple[str, ...]]
     ) -> _Sums:
         sums: _Sums = defaultdict(lambda: [0] * len(Tally.SUMS))
         # Summed without the section first, since that is what makes outcomes many.

@@ -6,9 +6,9 @@ from ..conf import config
 from ..protocol.decision import Decision, decide
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Unsigned
-from .exemptions import is_exempt
+from .caches import keep_private
 from .guests import Guest
-from .responses import keep_private, withhold
+from .responses import withhold
 from .snapshot import Site, Snapshot
 from .tallies import Proof, Result
 from .visit import Visit
@@ -39,8 +39,6 @@ class UnsignedVisit(Visit):
         return self.guest.proof
 
     def admit(self) -> HttpResponse | None:
-        if is_exempt(self.request):
-            return None
         self.terms.grant = self.guest.grant
         decision = decide(self.block, self.guest.caller)
         is_closed = self.block.unsigned is not Unsigned.ALLOW

@@ -29,14 +29,11 @@ class Visit(ABC):
         self.snapshot = snapshot
         self.site = site
         self.block = block
+        self.terms: RequestTerms = request.terms  # type: ignore[attr-defined]
 
     @property
     @abstractmethod
     def proof(self) -> Proof: ...
-
-    @property
-    def terms(self) -> RequestTerms:
-        return self.request.terms  # type: ignore[attr-defined,no-any-return]
 
     @abstractmethod
     def admit(self) -> HttpResponse | None:

@@ -1,6 +1,6 @@
 """Writing the log. A request records its receipt; a sealer later gives it a place in the chain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from time import monotonic, time
 from typing import Any
 
@@ -9,7 +9,6 @@ from ..models.ledger import STRETCH_BITS
 from ..pacing import yielding
 from ..protocol.chain import Checkpoint, link, sign_checkpoint
 from ..protocol.columns import Columns
-from ..protocol.export import Evidence
 from ..protocol.keys import PrivateKey
 from ..protocol.receipts import read_receipt
 from .payments import Payment
@@ -18,19 +17,16 @@ from .signing import active_key
 
 BATCH_SIZE = 500
 
-_RECORDED = ("token", *Evidence._fields)
-_SEALED = ("index", "stretch", "hash", *_RECORDED, *Columns._fields)
+_SEALED = ("index", "stretch", "hash", *PendingReceipt.FIELDS, *Columns._fields)
 
 
-def record(receipt: str, evidence: Evidence, payment: Payment | None = None) -> None:
-    """Store a receipt and take its payment, both or neither."""
+def record(receipt: str, evidence: Sequence[str], payment: Payment | None = None) -> None:
+    """Store a receipt with its `Evidence` and take its payment, both or neither."""
     row = receipt, *evidence
-    if payment is None:
-        sql.insert(PendingReceipt, _RECORDED, [row])
-        return
-    with PendingReceipt.atomic():
-        payment.settle()
-        sql.insert(PendingReceipt, _RECORDED, [row])
+    if payment:
+        payment.settle(row)
+    else:
+        sql.insert(PendingReceipt, PendingReceipt.FIELDS, [row])
 
 
 def seal(*, seconds: float = float("inf")) -> int:
@@ -49,7 +45,7 @@ def seal(*, seconds: float = float("inf")) -> int:
 def _seal_batch(key: PrivateKey, newest: int) -> int:
     with LogHead.locked() as head:
         pending = PendingReceipt.objects.filter(pk__lte=newest).order_by("pk")
-        batch = list(pending.values_list("pk", *_RECORDED)[:BATCH_SIZE])
+        batch = list(pending.values_list("pk", *PendingReceipt.FIELDS)[:BATCH_SIZE])
         if not batch:
             return 0
         claims: list[Columns] = []

@@ -1,10 +1,11 @@
 """Paying for one delivery: hold before the view, then settle or release."""
 
-import secrets
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from time import time
 from typing import NamedTuple, Protocol
 
-from ..models import VoucherUse, sql
+from ..models import PendingReceipt, VoucherUse, sql
 from ..models.fields import digest
 from ..protocol.money import Price
 from ..protocol.receipts import Charge
@@ -22,8 +23,8 @@ class Payment(Protocol):
     def hold(self, now: float) -> None:
         """Set the money aside, so that a racing request is refused before its view runs."""
 
-    def settle(self) -> None:
-        """Take the money, inside the receipt's transaction. This decides, whatever was held."""
+    def settle(self, receipt: Sequence[str]) -> None:
+        """Take the money and store a `PendingReceipt`, or neither. This decides, not the hold."""
 
     def release(self) -> None:
         """Give back the hold, since nothing was delivered."""
@@ -48,7 +49,7 @@ class Deal(NamedTuple):
 
 class VoucherPayment:
     _FIELDS = ("id", "holder", "held_until")
-    _SPEND = "UPDATE {table} SET held_until = NULL WHERE id = %s AND held_until IS NOT NULL"
+    _SPEND = "SET held_until = NULL WHERE id = %s AND held_until IS NOT NULL"
 
     def __init__(self, voucher: Voucher, price: Price) -> None:
         if not voucher.value.covers(price):
@@ -59,7 +60,7 @@ class VoucherPayment:
             )
         self.charge = Charge(price, {"method": "voucher", "iss": voucher.issuer, "jti": voucher.id})
         self._id = digest(f"{voucher.issuer}\n{voucher.id}")
-        self._holder = secrets.token_hex(16)
+        self._holder = os.urandom(16).hex()
 
     def hold(self, now: float) -> None:
         until = now + HOLD_SECONDS
@@ -69,17 +70,19 @@ class VoucherPayment:
         if not lapsed.update(holder=self._holder, held_until=until):
             raise self._spent()
 
-    def settle(self) -> None:
-        # The row is gone if our hold lapsed, and the request that took it over released it.
-        if not sql.execute(VoucherUse, self._SPEND, [self._id]) and not self._insert(None):
-            raise self._spent()
+    def settle(self, receipt: Sequence[str]) -> None:
+        spend = sql.Update(VoucherUse, self._SPEND, [self._id])
+        while not sql.insert_if_updated(PendingReceipt, PendingReceipt.FIELDS, receipt, spend):
+            # The row is gone if our hold lapsed, and the request that took it over released it.
+            if not self._insert(time() + HOLD_SECONDS):
+                raise self._spent()
 
     def release(self) -> None:
         sql.delete(
             VoucherUse.objects.filter(pk=self._id, holder=self._holder, held_until__isnull=False)
         )
 
-    def _insert(self, held_until: float | None) -> bool:
+    def _insert(self, held_until: float) -> bool:
         row = self._id, self._holder, held_until
         return sql.insert_if_absent(VoucherUse, self._FIELDS, row)
 

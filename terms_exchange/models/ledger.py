@@ -44,6 +44,9 @@ class SignedReceipt(AppendOnly):
 class PendingReceipt(SignedReceipt):
     """Recorded, and waiting to be sealed. Requests write here, so it has no other index."""
 
+    # What a request records.
+    FIELDS = ("token", *Evidence._fields)
+
     id = RowIdField(primary_key=True)
 
     class Meta(SignedReceipt.Meta):

@@ -3,10 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db import connections, models, router
+from django.db import connections, models, router, transaction
 from django.db.models.constants import OnConflict
+
+
+class Update(NamedTuple):
+    model: type[models.Model]
+    # "SET … WHERE …"
+    clauses: str
+    parameters: Sequence[Any]
 
 
 def insert(
@@ -54,11 +61,25 @@ def insert_many(
             insert(model, names, list(rows))
 
 
-def execute(model: type[models.Model], statement: str, parameters: Sequence[Any]) -> int:
-    """Run a statement in which {table} is the model's, and return how many rows it met."""
-    connection = connections[router.db_for_write(model)]
-    table = connection.ops.quote_name(model._meta.db_table)
-    return _execute(connection, statement.replace("{table}", table), parameters)
+def insert_if_updated(
+    model: type[models.Model], names: tuple[str, ...], row: Sequence[Any], update: Update
+) -> bool:
+    """Run an update and, if it meets a row, insert another: both or neither."""
+    connection: Any = connections[router.db_for_write(model)]
+    first, then = _paired_statements(connection.alias, model, names, update.model, update.clauses)
+    if connection.vendor == "postgresql":
+        # One round trip in place of four.
+        statement = f"WITH updated AS ({first} RETURNING 1) {then} FROM updated"
+        return bool(_execute(connection, statement, [*update.parameters, *row]))
+    if _is_bare_sqlite(connection) and not connection.connection.in_transaction:
+        # As a context, sqlite3's connection commits or rolls back.
+        with connection.wrap_database_errors, connection.connection as bare:
+            bare.execute("BEGIN IMMEDIATE")
+            is_met = bare.execute(_for_sqlite(first), update.parameters).rowcount
+            return bool(is_met and bare.execute(_for_sqlite(then), row))
+    with transaction.atomic(connection.alias):
+        is_met = _execute(connection, first, update.parameters)
+        return bool(is_met and _execute(connection, then, row))
 
 
 def increment(
@@ -77,17 +98,27 @@ def delete(rows: models.QuerySet[Any]) -> int:
     return int(models.QuerySet._raw_delete(rows, router.db_for_write(rows.model)))
 
 
-def _execute(connection: Any, statement: str, parameters: Sequence[Any]) -> int:
-    # Django's layers around a cursor cost more than SQLite's write. They are left out only where
-    # they have nothing to do: on an open connection that is sound, and that nobody is watching.
-    if (
+def _is_bare_sqlite(connection: Any) -> bool:
+    """Tell whether Django's layers around a cursor, which cost more than SQLite's write, are idle.
+
+    They are on an open connection that is sound, and that no wrapper or test is watching.
+    """
+    return bool(
         connection.vendor == "sqlite"
         and connection.connection
         and not (connection.needs_rollback or connection.execute_wrappers)
-        and not connection.queries_logged
-    ):
-        with connection.wrap_database_errors:
-            return int(connection.connection.execute(_for_sqlite(statement), parameters).rowcount)
+        and not connection.force_debug_cursor
+    )
+
+
+def _execute(connection: Any, statement: str, parameters: Sequence[Any]) -> int:
+    if _is_bare_sqlite(connection):
+        try:
+            count: int = connection.connection.execute(_for_sqlite(statement), parameters).rowcount
+        except Exception:
+            with connection.wrap_database_errors:
+                raise
+        return count
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         return int(cursor.rowcount)
@@ -114,4 +145,20 @@ def _insert_statement(
     return (
         f"{ops.insert_statement(on_conflict=on_conflict)} {_target(alias, model, names)} "
         f"VALUES {values} {ops.on_conflict_suffix_sql([], on_conflict, None, None)}"
+    )
+
+
+@lru_cache(maxsize=16)
+def _paired_statements(
+    alias: str,
+    model: type[models.Model],
+    names: tuple[str, ...],
+    updated: type[models.Model],
+    clauses: str,
+) -> tuple[str, str]:
+    table = connections[alias].ops.quote_name(updated._meta.db_table)
+    values = ", ".join(["%s"] * len(names))
+    return (
+        f"UPDATE {table} {clauses}",
+        f"INSERT INTO {_target(alias, model, names)} SELECT {values}",
     )

@@ -2,22 +2,16 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 from .components import Component, Message, component, field_type
 from .fields import parse_field, serialize
-from .keys import PrivateKey, PublicKey
+from .keys import PrivateKey, PublicKey, key_that_signed
 from .refusals import Code, Refusal
-from .signatures import (
-    Signature,
-    assemble_base,
-    components_of,
-    read_signatures,
-    sign_base,
-    signature_base,
-)
+from .signature_fields import Outline, Signature, read_signatures
+from .signatures import Covered, assemble_base, covered_by, sign_base, signature_base
 from .urls import operator_of
 
 TAG = "web-bot-auth"
@@ -32,19 +26,20 @@ _SECRET_FIELDS = frozenset({"cookie", "authorization", "proxy-authorization"})
 _REQUIRED_PARAMETERS = {"created": int, "expires": int, "keyid": str}
 
 
-class Claim(NamedTuple):
+@dataclass(slots=True)
+class Claim:
     """A signature that meets a profile, and has yet to be verified."""
 
     operator: str
     key_id: str
     algorithm: str | None
+    # Whether it is tied to this one request, as the exchange's profile demands of them all.
+    is_bound: bool
     created: int
     expires: int
     nonce: str
     base: str
     signature: bytes
-    # Whether it is tied to this one request, as the exchange's profile demands of them all.
-    is_bound: bool
 
     def check_time(self, now: float) -> None:
         if now > self.expires:
@@ -60,32 +55,24 @@ class Claim(NamedTuple):
             raise Refusal(
                 Code.KEY_UNKNOWN, f"{self.operator} lists no usable key {self.key_id[:100]!r}."
             )
-        base = self.base.encode()
-        for key in keys:
-            if key.verifies(self.signature, base, self.algorithm):
-                return key
+        if key := key_that_signed(keys, self.signature, self.base.encode(), self.algorithm):
+            return key
         raise Refusal(
             Code.SIGNATURE_INVALID,
             "The signature does not match the request as it arrived; check its host and path.",
         )
 
 
-def read_claim(message: Message) -> Claim:
-    """Return the first signature that is tagged for Web Bot Auth and meets our profile."""
-    return _first_claim(message, for_exchange=True)
+def read_claim(message: Message, for_exchange: bool = True) -> Claim:
+    """Return the first signature that is tagged for Web Bot Auth and meets the profile.
 
-
-def read_identity(message: Message) -> Claim:
-    """Return the first signature that meets the draft's minimum."""
-    return _first_claim(message, for_exchange=False)
-
-
-def _first_claim(message: Message, *, for_exchange: bool) -> Claim:
+    That is the exchange's profile, or else the draft's own minimum.
+    """
     refusals = []
     for signature in read_signatures(message.headers):
-        if signature.parameters.get("tag") == TAG:
+        if signature.outline.parameters.get("tag") == TAG:
             try:
-                return _claim(message, signature, for_exchange=for_exchange)
+                return _claim(message, signature, for_exchange)
             except Refusal as refusal:
                 refusals.append(refusal)
     raise refusals[0] if refusals else _incomplete(f'have tag="{TAG}"')
@@ -96,7 +83,7 @@ def sign_request(
 ) -> dict[str, str]:
     """Return the three headers that sign a request, which already has its `Access-*` headers."""
     agent_header = serialize({LABEL: agent})
-    message = message._replace(headers={**message.headers, "signature-agent": agent_header})
+    message = replace(message, headers={**message.headers, "signature-agent": agent_header})
     parameters = {
         "created": int(now),
         "expires": int(now) + lifetime,
@@ -158,65 +145,65 @@ def read_operator(header: str, member: str | None, label: str = "") -> str:
         raise Refusal(Code.MALFORMED, f"In Signature-Agent, {error}.") from None
 
 
-def _claim(message: Message, signature: Signature, *, for_exchange: bool) -> Claim:
+def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
+    outline, headers = signature.outline, message.headers
     if signature.value is None:
-        raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {signature.label}.")
-    headers, parameters = message.headers, signature.parameters
-    coverage = _coverage(signature.component_list, signature.label, _exchange_fields(headers))
-    nonce, unbound = parameters.get("nonce"), coverage.unbound
-    if not unbound and (type(nonce) is not str or not nonce):
-        unbound = Code.SIGNATURE_INCOMPLETE, "The signature must have nonce, as a String."
-    if unbound and for_exchange:
-        raise Refusal(*unbound)
-    if not coverage.has_authority:
-        raise _incomplete("cover @authority")
-    _check_parameters(parameters, MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME)
-    if not (coverage.has_agent and "signature-agent" in headers):
-        raise _incomplete("cover a Signature-Agent header")
+        raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {outline.label}.")
+    operator, key_id, algorithm, is_bound, covered = _vet(
+        outline, headers.get("signature-agent"), _exchange_fields(headers), for_exchange
+    )
+    max_lifetime = MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME
+    if not 0 <= signature.expires - signature.created <= max_lifetime:
+        raise _incomplete(f"expire at most {max_lifetime} s after it was created")
     return Claim(
-        read_operator(headers["signature-agent"], coverage.agent_member, signature.label),
-        parameters["keyid"],
-        str(parameters["alg"]) if "alg" in parameters else None,
-        parameters["created"],
-        parameters["expires"],
-        "" if unbound else parameters["nonce"],
-        signature.base(message),
+        operator,
+        key_id,
+        algorithm,
+        is_bound,
+        signature.created,
+        signature.expires,
+        signature.nonce if is_bound else "",
+        covered.base(message, signature.inner_list),
         signature.value,
-        not unbound,
     )
 
 
-class _Coverage(NamedTuple):
-    # The refusal, if what is covered does not tie the signature to one request.
-    unbound: tuple[Code, str] | None
-    has_authority: bool
-    has_agent: bool
-    # None where the whole header is covered.
-    agent_member: str | None
-
-
-@lru_cache(maxsize=256)
-def _coverage(component_list: str, label: str, exchange_fields: tuple[str, ...]) -> _Coverage:
-    components = components_of(component_list)
+@lru_cache(maxsize=1024)
+def _vet(
+    outline: Outline, agent: str | None, exchange_fields: tuple[str, ...], for_exchange: bool
+) -> tuple[str, str, str | None, bool, Covered]:
+    """Make the checks whose answers are the same for each of a signer's requests."""
+    parameters, covered = outline.parameters, covered_by(outline.component_list)
+    components = covered.components
     whole = {each.name for each in components if "key" not in each.parameters}
-    target = ("@method",) if "@target-uri" in whole else ("@method", "@authority", "@path")
-    unbound = None
-    if secret := _SECRET_FIELDS.intersection(each.name for each in components):
-        unbound = Code.MALFORMED, f"Do not cover {min(secret)}: what is signed is kept."
-    elif missing := [name for name in target + exchange_fields if name not in whole]:
-        unbound = Code.SIGNATURE_INCOMPLETE, f"The signature must cover {', '.join(missing)}."
-    members = [each.parameters.get("key") for each in components if each.name == "signature-agent"]
-    # An outer signature also covers the inner one's member, so its own label goes first.
-    member = label if label in members else next(iter(members), None)
-    return _Coverage(unbound, bool(whole & {"@authority", "@target-uri"}), bool(members), member)
-
-
-def _check_parameters(parameters: Mapping[str, Any], max_lifetime: int) -> None:
+    unbound = _why_unbound(components, whole, exchange_fields, parameters.get("nonce"))
+    if unbound and for_exchange:
+        raise unbound
+    if not whole & {"@authority", "@target-uri"}:
+        raise _incomplete("cover @authority")
     for name, kind in _REQUIRED_PARAMETERS.items():
         if type(parameters.get(name)) is not kind or parameters[name] == "":
             raise _incomplete(f"have {name}, as {'an Integer' if kind is int else 'a String'}")
-    if not 0 <= parameters["expires"] - parameters["created"] <= max_lifetime:
-        raise _incomplete(f"expire at most {max_lifetime} s after it was created")
+    members = [each.parameters.get("key") for each in components if each.name == "signature-agent"]
+    if agent is None or not members:
+        raise _incomplete("cover a Signature-Agent header")
+    # An outer signature also covers the inner one's member, so its own label goes first.
+    member = outline.label if outline.label in members else members[0]
+    operator = read_operator(agent, member, outline.label)
+    algorithm = str(parameters["alg"]) if "alg" in parameters else None
+    return operator, parameters["keyid"], algorithm, not unbound, covered
+
+
+def _why_unbound(
+    components: Sequence[Component], whole: set[str], fields: tuple[str, ...], nonce: object
+) -> Refusal | None:
+    """Return the refusal for a signature that is not tied to one request."""
+    target = ("@method",) if "@target-uri" in whole else ("@method", "@authority", "@path")
+    if secret := _SECRET_FIELDS.intersection(each.name for each in components):
+        return Refusal(Code.MALFORMED, f"Do not cover {min(secret)}: what is signed is kept.")
+    if missing := [name for name in target + fields if name not in whole]:
+        return _incomplete(f"cover {', '.join(missing)}")
+    return None if nonce and type(nonce) is str else _incomplete("have nonce, as a String")
 
 
 def _exchange_fields(headers: Iterable[str]) -> tuple[str, ...]:

@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from http_sf.retrofit import retrofit
 
-from .fields import check_size, parse_field, serialize
+from .fields import MAX_FIELD_BYTES, oversized, parse_field, serialize
 from .refusals import Code, Refusal
 from .urls import normalize_authority
 
 
-class Message(NamedTuple):
+@dataclass(slots=True)
+class Message:
     """A request as its signer saw it: path and query undecoded, header names in lower case."""
 
     method: str
     scheme: str
     authority: str
-    target: str
+    path: str
+    query: str
     headers: Mapping[str, str]
 
     @classmethod
@@ -29,7 +33,8 @@ class Message(NamedTuple):
             method,
             parts.scheme,
             normalize_authority(parts.netloc.rpartition("@")[2], parts.scheme),
-            (parts.path or "/") + (f"?{parts.query}" if parts.query else ""),
+            parts.path or "/",
+            parts.query,
             {name.lower(): value.strip(" \t") for name, value in headers.items()},
         )
 
@@ -38,21 +43,17 @@ class Message(NamedTuple):
         return f"{self.scheme}://{self.authority}"
 
     @property
-    def path(self) -> str:
-        return self.target.partition("?")[0]
-
-    @property
-    def query(self) -> str:
-        return self.target.partition("?")[2]
+    def target(self) -> str:
+        return f"{self.path}?{self.query}" if self.query else self.path
 
 
 _DERIVED: dict[str, Callable[[Message], str]] = {
-    "@method": lambda message: message.method,
-    "@scheme": lambda message: message.scheme,
-    "@authority": lambda message: message.authority,
-    "@path": lambda message: message.path,
+    "@method": attrgetter("method"),
+    "@scheme": attrgetter("scheme"),
+    "@authority": attrgetter("authority"),
+    "@path": attrgetter("path"),
     "@query": lambda message: f"?{message.query}",
-    "@request-target": lambda message: message.target,
+    "@request-target": attrgetter("target"),
     "@target-uri": lambda message: message.origin + message.target,
 }
 _FIELD_NAME = re.compile(r"[a-z0-9!#$%&'*+.^_`|~-]+")
@@ -67,40 +68,7 @@ class Component(NamedTuple):
     parameters: Mapping[str, Any]
     # As it stands in the signature base.
     identifier: str
-
-    def value(self, message: Message) -> str:
-        if derive := _DERIVED.get(self.name):
-            return derive(message)
-        if self.name == "@query-param":
-            return self._query_parameter(message)
-        value = message.headers.get(self.name)
-        if value is None:
-            raise self._absent()
-        check_size(self.name, value)
-        if not self.parameters:
-            return value
-        if "bs" in self.parameters:
-            return serialize(value.encode("latin-1", errors="replace"))
-        if "key" in self.parameters:
-            member = _serialized_member(self.name, value, self.parameters["key"])
-            if member is None:
-                raise self._absent()
-            return member
-        parsed = parse_field(self.name, value, field_type(self.name, value))
-        return serialize(parsed) if parsed else ""
-
-    def _query_parameter(self, message: Message) -> str:
-        pairs = parse_qsl(message.query, keep_blank_values=True)
-        values = [value for name, value in pairs if _form_encode(name) == self.parameters["name"]]
-        if len(values) != 1:
-            raise self._absent()
-        return _form_encode(values[0])
-
-    def _absent(self) -> Refusal:
-        return Refusal(
-            Code.SIGNATURE_INVALID,
-            f"The signature covers {self.identifier}, which the request must carry exactly once.",
-        )
+    value: Callable[[Message], str]
 
 
 def component(name: Any, parameters: Mapping[str, Any] | None = None) -> Component:
@@ -109,7 +77,7 @@ def component(name: Any, parameters: Mapping[str, Any] | None = None) -> Compone
     identifier = serialize((name, parameters))
     if type(name) is not str or not _is_supported(name, parameters):
         raise Refusal(Code.MALFORMED, f"A request's signature cannot cover {identifier[:100]}.")
-    return Component(name, parameters, identifier)
+    return Component(name, parameters, identifier, _reader(name, parameters, identifier))
 
 
 def field_type(name: str, value: str) -> str:
@@ -129,8 +97,48 @@ def _is_supported(name: str, parameters: dict[str, Any]) -> bool:
     return shape in ({}, {"bs": True}, {"key": str}, {"key": str, "sf": True})
 
 
+def _reader(name: str, parameters: dict[str, Any], identifier: str) -> Callable[[Message], str]:
+    if name in _DERIVED:
+        return _DERIVED[name]
+    if name == "@query-param":
+        return partial(_query_parameter, parameters["name"], identifier)
+
+    def read(message: Message) -> str:
+        value = message.headers.get(name)
+        if value is not None and len(value) > MAX_FIELD_BYTES:
+            raise oversized(name)
+        if value is not None and parameters:
+            value = _structured(name, value, parameters.get("key"), "bs" in parameters)
+        if value is None:
+            raise _absent(identifier)
+        return value
+
+    return read
+
+
+def _query_parameter(wanted: str, identifier: str, message: Message) -> str:
+    pairs = parse_qsl(message.query, keep_blank_values=True)
+    values = [value for name, value in pairs if _form_encode(name) == wanted]
+    if len(values) != 1:
+        raise _absent(identifier)
+    return _form_encode(values[0])
+
+
+def _absent(identifier: str) -> Refusal:
+    return Refusal(
+        Code.SIGNATURE_INVALID,
+        f"The signature covers {identifier}, which the request must carry exactly once.",
+    )
+
+
 @lru_cache(maxsize=512)
-def _serialized_member(name: str, value: str, key: str) -> str | None:
+def _structured(name: str, value: str, key: str | None, as_bytes: bool) -> str | None:
+    """Return a field as a component with `key`, `bs` or `sf` has it. None if it lacks `key`."""
+    if as_bytes:
+        return serialize(value.encode("latin-1", errors="replace"))
+    if key is None:
+        parsed = parse_field(name, value, field_type(name, value))
+        return serialize(parsed) if parsed else ""
     member = parse_field(name, value).get(key)
     return None if member is None else serialize([member])
 

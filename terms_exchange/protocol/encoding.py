@@ -12,12 +12,11 @@ _STANDARD = bytes.maketrans(b"-_", b"+/")
 
 
 def b64(data: bytes) -> str:
-    return b2a_base64(data).translate(_URL_SAFE, b"=\n").decode()
+    return b2a_base64(data).rstrip(b"=\n").translate(_URL_SAFE).decode()
 
 
-def unb64(text: str | bytes) -> bytes:
-    data = text.encode() if isinstance(text, str) else text
-    return a2b_base64(data.translate(_STANDARD) + b"=" * (-len(data) % 4))
+def unb64(text: str) -> bytes:
+    return a2b_base64(text.encode().translate(_STANDARD) + b"=" * (-len(text) % 4))
 
 
 def sha256_b64(data: bytes) -> str:

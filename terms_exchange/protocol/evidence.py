@@ -17,7 +17,8 @@ from .keys import PublicKey
 from .money import Price
 from .receipts import price_of
 from .refusals import Refusal
-from .signatures import MAX_BASE_BYTES, read_parameters
+from .signature_fields import read_inputs
+from .signatures import MAX_BASE_BYTES
 from .terms import PaymentMethod
 from .tokens import VOUCHER_TYPE, read_voucher
 
@@ -115,9 +116,10 @@ def _check_payment(
 
 
 def _check_time(issued_at: int, text: str) -> None:
-    parameters = read_parameters(text) or parse_field("Signature-Input", f"a{text}", "item")[1]
-    created, expires = parameters.get("created"), parameters.get("expires")
-    if not (type(created) is type(expires) is int and created - CLOCK_SKEW <= issued_at <= expires):
+    signature, *others = read_inputs(f"a=(){text}")
+    created, expires = signature.created, signature.expires
+    has_times = type(created) is type(expires) is int and not others
+    if not (has_times and created - CLOCK_SKEW <= issued_at <= expires):
         raise ValueError("it was not valid at the receipt's time")
 
 

@@ -9,14 +9,14 @@ from .refusals import Code, Refusal
 MAX_FIELD_BYTES = 8192
 
 
-def check_size(name: str, value: str) -> None:
-    if len(value) > MAX_FIELD_BYTES:
-        raise Refusal(Code.MALFORMED, f"The {name} header is longer than {MAX_FIELD_BYTES} bytes.")
+def oversized(name: str) -> Refusal:
+    return Refusal(Code.MALFORMED, f"The {name} header is longer than {MAX_FIELD_BYTES} bytes.")
 
 
 def parse_field(name: str, value: str, kind: str = "dictionary", *, unique: bool = False) -> Any:
     """Parse a "dictionary", "list" or "item". With `unique`, a repeated member is refused."""
-    check_size(name, value)
+    if len(value) > MAX_FIELD_BYTES:
+        raise oversized(name)
     try:
         return http_sf.parse(
             value.encode("ascii"), tltype=kind, on_duplicate_key=_refuse_repeat if unique else None

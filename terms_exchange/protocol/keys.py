@@ -65,17 +65,24 @@ class PublicKey:
 
     def verifies(self, signature: bytes, data: bytes, algorithm: str | None = None) -> bool:
         """With no algorithm named, any that fits the key will do."""
-        for name, check in self._checks.items():
+        return key_that_signed([self], signature, data, algorithm) is not None
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, str]]]:
+        return type(self), ({**self.jwk, "kid": self.kid},)
+
+
+def key_that_signed(
+    keys: Iterable[PublicKey], signature: bytes, data: bytes, algorithm: str | None
+) -> PublicKey | None:
+    for key in keys:
+        for name, check in key._checks.items():
             if algorithm is None or algorithm == name:
                 try:
                     check(signature, data)
                 except (InvalidSignature, nacl.exceptions.BadSignatureError, ValueError):
                     continue
-                return True
-        return False
-
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, str]]]:
-        return type(self), ({**self.jwk, "kid": self.kid},)
+                return key
+    return None
 
 
 def _load_ed25519(jwk: dict[str, str]) -> _Loaded:

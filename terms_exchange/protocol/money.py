@@ -1,6 +1,7 @@
 """Exact amounts of money."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from .currencies import CURRENCIES, MINOR_UNITS
@@ -12,6 +13,7 @@ MAX_WHOLE_DIGITS = 9
 _DECIMAL = re.compile(r"(?=\.?[0-9])([0-9]*)(?:\.([0-9]+))?")
 
 
+@lru_cache(maxsize=256)
 def parse_amount(text: str) -> int:
     """Return a decimal such as "0.002" as millionths."""
     match = _DECIMAL.fullmatch(text)
@@ -31,6 +33,7 @@ def parse_signed_amount(text: str) -> int:
     return -parse_amount(text[1:]) if text.startswith("-") else parse_amount(text.removeprefix("+"))
 
 
+@lru_cache(maxsize=256)
 def format_amount(micros: int) -> str:
     """Return millionths as the shortest exact decimal."""
     whole, fraction = divmod(abs(micros), 10**PLACES)
@@ -69,8 +72,9 @@ class Price(NamedTuple):
 
     @classmethod
     def from_json(cls, value: object) -> Self:
-        match value:
-            case {"amount": str(amount), "currency": str(currency)}:
+        if isinstance(value, dict):
+            amount, currency = value.get("amount"), value.get("currency")
+            if isinstance(amount, str) and isinstance(currency, str):
                 return cls.parse(amount, currency)
         raise ValueError("amount and currency must both be strings")
 

@@ -1,6 +1,7 @@
 """Receipts: a site's signed statement of what it handed over, to whom and on what terms."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -25,7 +26,8 @@ class Charge(NamedTuple):
     payment: Mapping[str, str]
 
 
-class Delivery(NamedTuple):
+@dataclass(slots=True)
+class Delivery:
     """The facts that a receipt states."""
 
     message: Message

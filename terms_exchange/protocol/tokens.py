@@ -1,7 +1,6 @@
 """Delegation tokens and vouchers."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -35,30 +34,38 @@ def normalize_issuer(url: str) -> str:
     return url.rstrip("/")
 
 
-def is_for(claims: dict[str, Any], authorities: Collection[str]) -> bool:
-    """Tell whether a token's `aud` names a site at one of `authorities`."""
-    audience = claims.get("aud")
+def audience_of(claims: dict[str, Any]) -> set[str]:
+    """Return the authority of each site that a token's `aud` names."""
+    audience, authorities = claims.get("aud"), set()
     for url in audience if isinstance(audience, list) else [audience]:
         try:
-            if isinstance(url, str) and authority_of(url) in authorities:
-                return True
+            if isinstance(url, str):
+                authorities.add(authority_of(url))
         except ValueError:
             continue
-    return False
+    return authorities
 
 
-def check_binding(
-    claims: dict[str, Any], *, audiences: Collection[str], operator: str, now: float
-) -> None:
-    """Raise `ValueError` unless a token is for this site, this operator and this moment."""
-    if not is_for(claims, audiences):
-        raise ValueError(f"its aud must be this site's origin, at {' or '.join(audiences)}")
-    if _actor(claims) != operator:
-        raise ValueError(f"its act.sub must be the signing operator, {operator}")
-    if _time(claims, "exp") <= now:
-        raise ValueError("it has expired")
-    if max(_time(claims, "iat"), _time(claims, "nbf") if "nbf" in claims else 0) > now + CLOCK_SKEW:
-        raise ValueError("it is not valid yet")
+class Binding:
+    """Which sites, which operator and what time a token is for."""
+
+    __slots__ = ("_actor", "_audience", "_expires", "_starts")
+
+    def __init__(self, claims: dict[str, Any]) -> None:
+        self._audience, self._actor = audience_of(claims), _actor(claims)
+        self._expires, self._starts = _time(claims, "exp"), _time(claims, "iat")
+        if "nbf" in claims:
+            self._starts = max(self._starts, _time(claims, "nbf"))
+
+    def check(self, audiences: Collection[str], operator: str, now: float) -> None:
+        if self._audience.isdisjoint(audiences):
+            raise ValueError(f"its aud must be this site's origin, at {' or '.join(audiences)}")
+        if self._actor != operator:
+            raise ValueError(f"its act.sub must be the signing operator, {operator}")
+        if self._expires <= now:
+            raise ValueError("it has expired")
+        if self._starts > now + CLOCK_SKEW:
+            raise ValueError("it is not valid yet")
 
 
 def read_delegation(claims: dict[str, Any]) -> Delegation:
@@ -110,11 +117,12 @@ class TokenIssuer(NamedTuple):
 
 
 def _actor(claims: dict[str, Any]) -> str | None:
-    match claims.get("act"):
-        case {"sub": str(url)}:
-            with suppress(ValueError):
-                return operator_of(url)
-    return None
+    actor = claims.get("act")
+    url = actor.get("sub") if isinstance(actor, dict) else None
+    try:
+        return operator_of(url) if isinstance(url, str) else None
+    except ValueError:
+        return None
 
 
 def _text(claims: dict[str, Any], name: str) -> str:
@@ -126,7 +134,6 @@ def _text(claims: dict[str, Any], name: str) -> str:
 
 def _time(claims: dict[str, Any], name: str) -> float:
     value: Any = claims.get(name)
-    # The range also rules out NaN and Infinity, which Python's JSON reader lets through.
     if type(value) not in (int, float) or not 0 <= value < 2**53:
         raise ValueError(f"its {name} must be a time in seconds")
     return float(value)

@@ -26,6 +26,7 @@ def origin_of(url: str) -> str:
     return _split(url)[0]
 
 
+@lru_cache(maxsize=256)
 def authority_of(url: str) -> str:
     return origin_of(url).partition("://")[2]
 

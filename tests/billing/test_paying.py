@@ -174,7 +174,7 @@ def test_a_dead_workers_hold_lapses_and_the_spend_decides(crawler, account):
     Hold.objects.update(held_until=Hold.objects.get().held_until - HOLD_SECONDS - 1)
     bought(crawler)
     with pytest.raises(Refusal, match="credit limit"):
-        stalled.settle()
+        stalled.settle(["receipt", "base", "signature", "key"])
     assert owed() == 2000
 
 
@@ -184,7 +184,7 @@ def test_the_database_overrules_a_stale_worker(account, edit):
     payment.hold(time())
     set_account(edit)
     with pytest.raises(Refusal):
-        payment.settle()
+        payment.settle(["receipt", "base", "signature", "key"])
 
 
 def test_a_balance_with_no_limit_stops_short_of_overflow(crawler, account):

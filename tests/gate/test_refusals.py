@@ -219,7 +219,7 @@ def test_store_unavailable_withholds_the_body_and_spends_nothing(
     buy, crawler, monkeypatch, table, mailoutbox, settings
 ):
     settings.ADMINS = [("Ops", "ops@news.example")]
-    name = "insert" if table is PendingReceipt else "insert_if_absent"
+    name = "insert_if_updated" if table is PendingReceipt else "insert_if_absent"
     insert = getattr(sql, name)
 
     def fail(model, *args, **kwargs):

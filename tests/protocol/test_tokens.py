@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import jwt
 import pytest
 
@@ -19,8 +21,8 @@ from terms_exchange.protocol.terms import Purpose
 from terms_exchange.protocol.tokens import (
     DELEGATION_TYPE,
     VOUCHER_TYPE,
+    Binding,
     TokenIssuer,
-    check_binding,
     read_delegation,
     read_voucher,
 )
@@ -38,7 +40,7 @@ CLAIMS = jws.verify(VOUCHER, VOUCHER_TYPE, KEYS)
 
 
 def accept(claims, audiences=("news.example",)):
-    check_binding(claims, audiences=audiences, operator=OPERATOR, now=NOW)
+    Binding(claims).check(audiences, OPERATOR, NOW)
     return read_voucher(claims)
 
 
@@ -121,7 +123,7 @@ def test_an_unknown_critical_header_is_refused():
 def test_receipt():
     message = Message.for_url("GET", "https://news.example/a%2Fb?secret=1", {})
     free = Delivery(message, OPERATOR, "k", b"sig", Intent(Purpose.AGENT), "t1", NOW, 200, None)
-    paid = free._replace(body=b"", subject="p1", charge=Charge(PRICE, {"method": "voucher"}))
+    paid = replace(free, body=b"", subject="p1", charge=Charge(PRICE, {"method": "voucher"}))
     receipt = sign_receipt(paid, KEY)
     claims = verify_receipt(receipt, KEYS)
     options = {"verify_iat": False}

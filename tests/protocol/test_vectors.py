@@ -11,7 +11,8 @@ from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.fields import parse_field, serialize
 from terms_exchange.protocol.keys import TEST_KEYS, KeySet, PrivateKey, PublicKey
 from terms_exchange.protocol.refusals import Code, Refusal
-from terms_exchange.protocol.signatures import assemble_base, read_signatures
+from terms_exchange.protocol.signature_fields import parse_inputs, read_signatures
+from terms_exchange.protocol.signatures import assemble_base, covered_by
 
 from .vectors import load
 
@@ -23,8 +24,8 @@ OPERATOR = "https://signature-agent.test"
 
 def verified_base(message, jwk):
     (signature,) = read_signatures(message.headers)
-    base = signature.base(message)
-    key, algorithm = PublicKey(jwk), signature.parameters.get("alg")
+    base = covered_by(signature.outline.component_list).base(message, signature.inner_list)
+    key, algorithm = PublicKey(jwk), signature.outline.parameters.get("alg")
     assert key.verifies(signature.value, base.encode(), algorithm)
     assert not key.verifies(signature.value, base.encode() + b" ", algorithm)
     return base
@@ -32,8 +33,8 @@ def verified_base(message, jwk):
 
 def covered_operator(message):
     (signature,) = read_signatures(message.headers)
-    member = signature.components()[-1].parameters.get("key")
-    return read_operator(message.headers["signature-agent"], member, signature.label)
+    member = covered_by(signature.outline.component_list).components[-1].parameters.get("key")
+    return read_operator(message.headers["signature-agent"], member, signature.outline.label)
 
 
 @pytest.mark.parametrize("index", [0, 1, 2, 4], ids=["B.2.1", "B.2.2", "B.2.3", "B.2.6"])
@@ -53,7 +54,8 @@ def test_rfc_9421_response():
     case = vectors["cases"][3]
     (signature,) = read_signatures(Message.for_url("GET", OPERATOR, case["headers"]).headers)
     covered = [tuple(line.split(": ", 1)) for line in case["signature_base"].split("\n")[:-1]]
-    base = assemble_base(covered, signature.parameters)
+    (parsed,) = parse_inputs(f"a={signature.inner_list}")
+    base = assemble_base(covered, parsed.outline.parameters)
     assert base == case["signature_base"]
     assert PublicKey(vectors["public_keys"][case["key"]]).verifies(signature.value, base.encode())
 

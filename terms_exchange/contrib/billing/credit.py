@@ -1,6 +1,7 @@
 """Paying on account. The database alone says whether there is credit left."""
 
 import secrets
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,7 @@ from django.db.models import BigIntegerField, F, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from ...ledger.payments import HOLD_SECONDS, Deal
-from ...models import sql
+from ...models import PendingReceipt, sql
 from ...protocol.bids import CrawlerError
 from ...protocol.money import Price
 from ...protocol.receipts import Charge
@@ -54,12 +55,14 @@ class AccountPayment:
             row = self._hold, self._balance, self._price.micros, now + HOLD_SECONDS
             sql.insert(Hold, ("id", "balance", "micros", "held_until"), [row])
 
-    def settle(self) -> None:
+    def settle(self, receipt: Sequence[str]) -> None:
         micros = self._price.micros
-        self._lock()
-        if not self._balance_with_room_for(micros).update(owed=F("owed") + micros):
-            raise self._refusal()
-        self.release()
+        with PendingReceipt.atomic():
+            self._lock()
+            if not self._balance_with_room_for(micros).update(owed=F("owed") + micros):
+                raise self._refusal()
+            self.release()
+            sql.insert(PendingReceipt, PendingReceipt.FIELDS, [receipt])
 
     def release(self) -> None:
         if self._hold:

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.http import escape_leading_slashes
 
 from ...gate import worker
+from ...gate.caches import never_store
 from ...gate.exemptions import is_exempt
-from ...gate.responses import never_store
 from ...gate.snapshot import Snapshot
 from ...models import Generation
 from ...protocol.terms import Block
