@@ -1,23 +1,23 @@
 """Real django CMS projects: the one in djangocms/, which has its own settings, and the guide's."""
 
-import os
-import sys
 from importlib.util import find_spec
 
 import pytest
 
 from tests.support.guides import copy_checkout, steps_in, wheel
-from tests.support.servers import CHECKOUT, run
 
 from .guide import HEADING, CmsProject, assert_a_crawler_pays, charge_for_training
+from .projects import need_mariadb, run_tests_of
 
 GUIDE = "docs/djangocms.md"
 NEEDED = ("cms", "djangocms_rest", "djangocms_text", "djangocms_versioning")
 
-
-@pytest.mark.skipif(
+needs_django_cms = pytest.mark.skipif(
     not all(map(find_spec, NEEDED)), reason="django CMS is absent: pip install -r requirements.txt"
 )
+
+
+@needs_django_cms
 @pytest.mark.parametrize(
     ("versioning", "tests"),
     # Without versioning, URLs change on saving rather than on publishing.
@@ -25,10 +25,13 @@ NEEDED = ("cms", "djangocms_rest", "djangocms_text", "djangocms_versioning")
     ids=["with versioning", "without"],
 )
 def test_a_django_cms_project(versioning, tests):
-    settings = "--ds=tests.cms.djangocms.project.settings"
-    command = [sys.executable, "-m", "pytest", "tests/cms/djangocms", settings, "-k", tests]
-    options = ["--no-migrations", "-q", "-p", "no:cacheprovider"]
-    run(*command, *options, cwd=CHECKOUT, env=os.environ | {"CMS_VERSIONING": versioning})
+    run_tests_of("djangocms", tests, CMS_VERSIONING=versioning)
+
+
+@needs_django_cms
+def test_its_spellings_on_mariadb():
+    need_mariadb()
+    run_tests_of("djangocms", "another_case or no_spelling", TEST_DB="mariadb")
 
 
 class DjangoCmsProject(CmsProject):

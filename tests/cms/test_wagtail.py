@@ -1,20 +1,28 @@
 """Real Wagtail projects: the one in wagtail/, which needs its own settings, and the guide's."""
 
-import sys
+from types import SimpleNamespace
 
 import pytest
 
+from tests.admin.terms.editor import fields_of
 from tests.support.guides import copy_checkout, wheel
-from tests.support.servers import CHECKOUT, run
 
 from .guide import HEADING, CmsProject, assert_a_crawler_pays, charge_for_training
+from .projects import need_mariadb, run_tests_of
+
+
+def run_project(tests, **environment):
+    pytest.importorskip("wagtail", reason="Wagtail is absent: pip install -e '.[wagtail]'")
+    run_tests_of("wagtail", tests, **environment)
 
 
 def test_a_wagtail_project():
-    pytest.importorskip("wagtail", reason="Wagtail is absent: pip install -e '.[wagtail]'")
-    settings = "--ds=tests.cms.wagtail.project.settings"
-    command = [sys.executable, "-m", "pytest", "tests/cms/wagtail", settings, "--no-migrations"]
-    run(*command, "-q", "-p", "no:cacheprovider", cwd=CHECKOUT)
+    run_project("")
+
+
+def test_its_spellings_on_mariadb_with_slashes_appended():
+    need_mariadb()
+    run_project("test_spellings", TEST_DB="mariadb", WAGTAIL_APPEND_SLASH="1")
 
 
 class WagtailProject(CmsProject):
@@ -26,10 +34,17 @@ class WagtailProject(CmsProject):
         return super().follow(prose, language, text)
 
 
-def add_premium_page(site):
-    """Not in the browser: Wagtail fills in the slug and saves a draft on timers of its own."""
-    code = "print(HomePage.objects.get().add_child(instance=HomePage(title='Premium')).pk)"
-    return int(site.follow("", "sh", f'python manage.py shell --verbosity=0 -c "{code}"'))
+def add_premium_page(page):
+    """Send the editor's own form. In the browser its scripts, on timers, would save drafts too."""
+    page.get_by_role("link", name="1 Page").click()
+    add = page.get_by_role("link", name="Add child page").first
+    form = page.request.get(add.evaluate("link => link.href"))
+    # The slug is what those scripts make of the title.
+    typed = {"title": "Premium", "slug": "premium", "action-publish": "action-publish"}
+    fields = fields_of(SimpleNamespace(text=form.text()))
+    answer = page.request.post(form.url, form=fields | typed)
+    assert "created and published" in answer.text()
+    page.reload()
 
 
 def attach_in_the_editor(page, site):
@@ -37,8 +52,9 @@ def attach_in_the_editor(page, site):
     page.get_by_label("Username").fill("ann")
     page.get_by_label("Password").fill("secret")
     page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("link", name="1 Page").wait_for()
-    page.goto(f"{site.url}/admin/pages/{add_premium_page(site)}/edit/")
+    add_premium_page(page)
+    page.get_by_role("link", name="Premium", exact=True).click()
+    page.wait_for_url("**/edit/")
     page.get_by_role("button", name="Actions", exact=True).click()
     charge_for_training(page)
 
@@ -48,3 +64,7 @@ def test_the_guide_leads_to_a_payment(browser, tmp_path):
     with WagtailProject(source, "docs/wagtail.md", HEADING) as site:
         attach_in_the_editor(browser.new_page(), site)
         assert_a_crawler_pays(site)
+        # The search page that `wagtail start` writes lists the page, to anyone.
+        search = f"terms-exchange fetch '{site.url}/search/?query=Premium' --key crawler.key"
+        crawler = "--operator https://crawler.example --purpose train-ai"
+        assert 'href="/premium/"' in site.follow("", "sh", f"{search} {crawler}")

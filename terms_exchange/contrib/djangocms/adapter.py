@@ -70,7 +70,8 @@ class DjangoCms(Adapter):
         keys: dict[int | None, frozenset[str]] = {None: frozenset()}
         parents_first = Page.objects.filter(site=site.pk).order_by("depth")
         for pk, parent, is_home in parents_first.values_list("pk", "parent", "is_home"):
-            keys[pk] = frozenset([str(pk)]) if str(pk) in attached else keys[parent]
+            key = str(pk)
+            keys[pk] = frozenset([key]) if key in attached else keys[parent]
             own = paths[pk]
             for language, root in (home_roots if is_home else roots).items():
                 used = next((each for each in choices.get(language, ()) if each in own), None)
@@ -80,7 +81,39 @@ class DjangoCms(Adapter):
                     is_served = is_home or (language, path) in taken
                     is_served |= used is not None and path.startswith(own[used] or "")
                     # The rest only let one block stand for the fallbacks of all the pages below.
-                    yield Placement(_address(root, path), keys[pk], live=is_served)
+                    yield Placement(_address(root, path), keys[pk], is_served, key)
+
+    def displaced(self, site: CmsSite) -> Iterator[Placement]:
+        urls = PageUrl.objects.filter(site=site.pk)
+        overwritten = list(
+            urls.filter(managed=False, page__is_home=False)
+            .exclude(path=None)
+            .values_list("page", "language", "slug")
+        )
+        if not overwritten:
+            return
+        roots = _roots(get_language_list(site.pk))
+        parents = dict(Page.objects.filter(site=site.pk).values_list("pk", "parent"))
+        known: dict[int, dict[str, tuple[str, str | None]]] = defaultdict(dict)
+        for pk, language, slug, path in urls.values_list("page", "language", "slug", "path"):
+            known[pk][language] = slug, path
+
+        def below(pk: int | None, language: str, tail: str) -> Iterator[str]:
+            """Start from each ancestor in turn, since its own URL may be overwritten too."""
+            if pk is None:
+                yield tail
+                return
+            own = known[pk]
+            for slug, path in [own[language]] if language in own else own.values():
+                if path is not None:
+                    yield f"{path}/{tail}".lstrip("/")
+                # The home page's slug is in no path.
+                if path != "":
+                    yield from below(parents[pk], language, f"{slug}/{tail}")
+
+        for pk, language, slug in overwritten:
+            for path in set(below(parents[pk], language, slug)) if language in roots else ():
+                yield Placement(_address(roots[language], path), page=str(pk))
 
     def label(self, key: str) -> PageLabel | None:
         if (page := _page(key)) is None:

@@ -16,7 +16,7 @@ from django.contrib.sites.models import Site
 from django.db import router, transaction
 from django.db.models.signals import post_delete, post_save
 
-from ..pages.generating import attached_keys, regenerate, regenerate_on_commit
+from ..pages.generating import attached_keys, pass_on, regenerate, regenerate_on_commit
 from ..pages.models import PageRule
 from .adapter import key_of
 
@@ -78,9 +78,7 @@ def _copying_rule(copy: Method) -> Method:
     @wraps(copy)
     def copy_with_rule(page: Page, /, *args: Any, **kwargs: Any) -> Page:
         new = copy(page, *args, **kwargs)
-        if rule := PageRule.objects.filter(key=key_of(page)).first():
-            rule.pk, rule.key = None, key_of(new)
-            rule.save(force_insert=True)
+        pass_on([key_of(page)], key_of(new))
         return new
 
     return copy_with_rule

@@ -6,6 +6,7 @@ from cms import views
 from cms.utils.page import get_page_from_request
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.functional import SimpleLazyObject
 
 from ...gate.responses import withhold
 from ..pages.generating import attached_keys
@@ -24,8 +25,10 @@ class PageTermsMiddleware(MiddlewareMixin):
         hooked_page = _hooked_page(request)
         if hooked_page and (redirect := recheck(request, hooked_page)):
             return redirect
-        if (hooked_page or _is_page(request)) and _has_credentials(request):
-            _waive_login(request, None if hooked_page else kwargs["slug"])
+        if hooked_page and _has_credentials(request):
+            _admit_at_apphook(request)
+        elif _is_page(request) and _has_credentials(request):
+            _admit_at_page(request, kwargs["slug"])
         return None
 
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponseBase:
@@ -55,12 +58,28 @@ def _has_credentials(request: HttpRequest) -> bool:
     return terms is not None and bool(terms.grant.paid or terms.grant.scopes)
 
 
-def _waive_login(request: Any, slug: str | None) -> None:
-    page = request.current_page if slug is None else get_page_from_request(request, use_path=slug)
-    if not (page and page.login_required):
-        return
-    if is_entitled(request, filter(None, [nearest_key(page, attached_keys())])):
+def _admit_at_page(request: Any, slug: str) -> None:
+    """Ride on django CMS's own look-up, which it skips for a page that is in its cache."""
+
+    def look_up() -> Any:
+        del request._current_page_cache
+        page = request._current_page_cache = get_page_from_request(request, use_path=slug)
+        return _waive_login(request, page)
+
+    if hasattr(request, "_current_page_cache"):
+        _waive_login(request, request._current_page_cache)
+    else:
+        request._current_page_cache = SimpleLazyObject(look_up)
+
+
+def _admit_at_apphook(request: Any) -> None:
+    page = request.current_page
+    request.current_page = SimpleLazyObject(lambda: _waive_login(request, page))
+
+
+def _waive_login(request: HttpRequest, page: Any) -> Any:
+    if page and page.login_required:
+        keys = filter(None, [nearest_key(page, attached_keys())])
         # On this request's own copy of the page, which is never saved.
-        page.login_required = False
-        if slug is not None:
-            request._current_page_cache = page
+        page.login_required = not is_entitled(request, keys)
+    return page

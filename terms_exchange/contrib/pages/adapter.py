@@ -28,6 +28,8 @@ class Placement(NamedTuple):
     keys: frozenset[str] = frozenset()
     # A draft's path is published only where it has live pages below it.
     live: bool = True
+    # The page's own key, by which the coverage report finds its other addresses.
+    page: str = ""
 
 
 class Exposure(NamedTuple):
@@ -37,7 +39,8 @@ class Exposure(NamedTuple):
     path: str
     # Such as "The pages API".
     name: Any
-    # The paths of the pages whose text it serves. None stands for every page of every site.
+    # The paths, on this site, of the pages whose text it serves.
+    # None stands for every page of every site.
     pages: Collection[str] | None = None
 
 
@@ -76,7 +79,18 @@ class Adapter(ABC):
         return True
 
     def exposures(self, site: CmsSite) -> Iterable[Exposure]:
-        """Yield the CMS's APIs and downloads. `routes.routes()` walks the URLconf."""
+        """Yield the CMS's APIs and downloads, which every host is taken to serve.
+
+        `routes.routes()` walks the URLconf.
+        """
+        return ()
+
+    def originals(self) -> Iterable[tuple[str, str]]:
+        """Yield the key of each alias or copy, with that of the page whose text it has."""
+        return ()
+
+    def displaced(self, site: CmsSite) -> Iterable[Placement]:
+        """Yield where each page with an overwritten URL would be, by its place in the tree."""
         return ()
 
     def serves_pages(self, route: Route) -> bool:

@@ -18,15 +18,16 @@ class Coverage(Page):
     def get(self, request: HttpRequest) -> HttpResponse:
         found, unchecked = report()
         page = self.paginate(found)
-        return self.render(page=page, unchecked=unchecked, tab="", several=len(self.origins) > 1)
+        several = len(self.origins) > 1 or any(finding.new_site for finding in found)
+        return self.render(page=page, unchecked=unchecked, tab="", several=several)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         """Add a rule only if it is still the one that the editor saw."""
-        seen = request.POST.get("origin"), request.POST.get("fix", "").split()
+        seen = request.POST.get("site"), request.POST.get("fix", "").split()
         try:
             with Generation.locked():
                 for finding in findings():
-                    if finding.fix and (str(finding.origin.pk), finding.fix_text.split()) == seen:
+                    if finding.fix and (finding.site, finding.fix_text.split()) == seen:
                         finding.apply(author=self.author)
                         text = gettext("Published: %(change)s") % {"change": finding.fix.path}
                         messages.success(request, text)

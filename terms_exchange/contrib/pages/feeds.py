@@ -1,17 +1,17 @@
 """The feeds that carry the text of the pages that they link to."""
 
-from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from inspect import isclass
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from django.contrib.syndication.views import Feed
 from django.http import HttpRequest
 from django.urls import get_script_prefix
 from django.utils.html import strip_tags
-from django.utils.translation import gettext
 
-from .adapter import Exposure
-from .routes import Route
+from .hosts import host_of
 
 # In characters. A shorter item is taken for a summary.
 FULL_TEXT = 500
@@ -29,20 +29,45 @@ class _Request(HttpRequest):
         return str(self.META["HTTP_HOST"])
 
 
-def is_feed(route: Route) -> bool:
-    return isinstance(route.view, Feed)
+class Link(NamedTuple):
+    host: str
+    # Decoded, as in `path_info`.
+    path: str
 
 
-def exposure_of(route: Route, host: str) -> Exposure:
+def feed_behind(view: Any) -> Any:
+    """Return the `Feed` that a view is, or that its decorators hold, or else None."""
+    waiting, seen = [view], set()
+    while waiting:
+        each = waiting.pop()
+        if id(each) in seen or not callable(each) or isclass(each):
+            continue
+        if isinstance(each, Feed):
+            return each
+        seen.add(id(each))
+        # `__wrapped__` is among the attributes, but not every decorator sets it.
+        waiting += getattr(each, "__dict__", {}).values()
+        if isinstance(each, partial):
+            waiting += [each.func, *each.args]
+        for cell in getattr(each, "__closure__", None) or ():
+            # Raised by a variable that has no value yet.
+            with suppress(ValueError):
+                waiting.append(cell.cell_contents)
+    return None
+
+
+def full_text_links(feed: Any, host: str, path: str) -> set[Link]:
     """Build a feed that takes no parameters, and see whose text it has."""
-    request = _Request(host, route.path)
-    feed = route.view.get_feed(route.view.get_object(request), request)
-    return Exposure(f"{route.path}$", gettext("A full-text feed"), set(_full_items(feed.items)))
+    request = _Request(host, path)
+    items = feed.get_feed(feed.get_object(request), request).items
+    return {_link(item["link"]) for item in items if _is_full(item)}
 
 
-def _full_items(items: list[dict[str, Any]]) -> Iterator[str]:
-    for item in items:
-        # Any field, since feeds put the body in content:encoded under names of their own.
-        if any(isinstance(v, str) and len(strip_tags(v)) >= FULL_TEXT for v in item.values()):
-            path = unquote(urlsplit(item["link"]).path)
-            yield "/" + path.removeprefix(get_script_prefix()).lstrip("/")
+def _is_full(item: dict[str, Any]) -> bool:
+    # Any field, since feeds put the body in content:encoded under names of their own.
+    return any(isinstance(v, str) and len(strip_tags(v)) >= FULL_TEXT for v in item.values())
+
+
+def _link(url: str) -> Link:
+    path = unquote(urlsplit(url).path).removeprefix(get_script_prefix())
+    return Link(host_of(url), "/" + path.lstrip("/"))

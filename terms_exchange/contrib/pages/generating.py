@@ -1,7 +1,7 @@
 """Keeping the generated Path blocks in step with the pages."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
 
@@ -17,7 +17,7 @@ from ...publishing.publisher import add_origin, default_origin, publish
 from ...publishing.rules import read_blocks, typed_blocks, write_block
 from .adapter import Adapter, Placement, registered
 from .hosts import sites_under, without_origin
-from .layout import blocks_for, claim, is_same
+from .layout import blocks_for, claim, combine, is_same
 from .models import PageRule
 
 logger = logging.getLogger(__name__)
@@ -27,13 +27,8 @@ def attach(
     key: str, block: Block, *, opens_private: bool = False, author: str = "", note: str = ""
 ) -> None:
     """Give a page and its descendants the terms of `block`, whatever its path, and publish."""
-    values = {
-        "text": PageRule.text_of(block),
-        "observe": block.observed,
-        "opens_private": opens_private,
-    }
     with Generation.locked():
-        PageRule.objects.update_or_create(key=key, defaults=values)
+        _save_rule(key, block, opens_private)
         regenerate(author=author, note=note)
 
 
@@ -41,6 +36,13 @@ def detach(key: str, *, author: str = "", note: str = "") -> None:
     with Generation.locked():
         PageRule.objects.filter(key=key).delete()
         regenerate(author=author, note=note)
+
+
+def pass_on(keys: Collection[str], heir: str) -> None:
+    """Give a page the strictest of the rules of `keys`, if any has one. It publishes nothing."""
+    if rules := list(PageRule.objects.filter(key__in=keys)):
+        opens_private = all(rule.opens_private for rule in rules)
+        _save_rule(heir, combine([rule.block for rule in rules]), opens_private)
 
 
 def regenerate(*, author: str = "", note: str = "") -> None:
@@ -106,6 +108,15 @@ def write_generated(origin: Origin, **kwargs: Any) -> None:
             write_block(row, wanted)
     for block in planned.values():
         write_block(PathRule(origin=origin, source=adapter.source), block)
+
+
+def _save_rule(key: str, block: Block, opens_private: bool) -> None:
+    values = {
+        "text": PageRule.text_of(block),
+        "observe": block.observed,
+        "opens_private": opens_private,
+    }
+    PageRule.objects.update_or_create(key=key, defaults=values)
 
 
 def _separate_sites(adapter: Adapter, author: str) -> None:

@@ -15,7 +15,7 @@ Claims = dict[str, frozenset[str]]
 
 # Among a path's keys when it also serves a page that has none, and so keeps the whole site's rule.
 _DEFAULT = frozenset([""])
-_OPEN = preset_block(Preset.OPEN)
+OPEN = preset_block(Preset.OPEN)
 
 
 def claim(
@@ -30,7 +30,7 @@ def claim(
         for spelling in _spellings(path, languages)
     }
     for path in sorted(wanted, key=lambda path: _order(path, languages)):
-        inherited = next((in_force[each] for each in _upwards(path) if each in in_force), None)
+        inherited = next((in_force[each] for each in upwards(path) if each in in_force), None)
         inherited = inherited or frozenset()
         if wanted[path] not in (inherited, inherited - _DEFAULT):
             claims[path] = wanted[path]
@@ -52,7 +52,7 @@ def blocks_for(
     starred = {
         language + path
         for path in claims
-        if _pattern(path) in taken
+        if pattern_of(path) in taken
         for language in ("", *(() if language_of(path, languages) else languages))
     }
     spelled = {
@@ -60,12 +60,12 @@ def blocks_for(
     }
     inherited = {path: claims["/"] for path in starred if path not in spelled}
     for path, keys in sorted((inherited | spelled | claims).items(), key=itemgetter(0)):
-        prefix = _pattern(path)
+        prefix = pattern_of(path)
         covering = [each for each in [matcher.match(path)] if each]
         # The rule for the whole site is a default, which a section's own terms replace.
         if keys and not keys & _DEFAULT and path.removeprefix(language_of(path, languages)) != "/":
             covering = [each for each in covering if each.path != "/"]
-        block = combine([*map(rules.__getitem__, sorted(keys - _DEFAULT)), *covering] or [_OPEN])
+        block = combine([*map(rules.__getitem__, sorted(keys - _DEFAULT)), *covering] or [OPEN])
         own = prefix + "*" * (path in starred or prefix in taken)
         found[own] = replace(block, path=own)
         for pattern in _hidden(prefix, wildcards):
@@ -108,18 +108,35 @@ def remainders(pattern: str, text: str) -> set[str]:
     return rests
 
 
+def slashed(path: str) -> str:
+    return path if path.endswith("/") else f"{path}/"
+
+
+def upwards(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path[: path.rfind("/", 0, -1) + 1]
+
+
+def pattern_of(path: str) -> str:
+    # Cut short, a very long path is still covered, along with any that start the same way.
+    while len(pattern := encode_path(path)) >= MAX_PATTERN_LENGTH:
+        path = path[:-1]
+    return pattern
+
+
 def _wanted(placements: Iterable[Placement]) -> Claims:
     live: Claims = {}
     drafts: Claims = {}
-    for path, keys, is_live in placements:
-        path = path if path.endswith("/") else f"{path}/"
+    for address, keys, is_live, _ in placements:
+        path = slashed(address)
         group = live if is_live else drafts
         if path in group and bool(group[path]) != bool(keys):
             keys |= _DEFAULT
         group[path] = group.get(path, keys) | keys
     if not drafts:
         return live
-    above = {each for path in live for each in _upwards(path)}
+    above = {each for path in live for each in upwards(path)}
     return {path: keys for path, keys in drafts.items() if path in above} | live
 
 
@@ -132,19 +149,6 @@ def _spellings(path: str, languages: Sequence[str]) -> list[str]:
     if path == "/" or language_of(path, languages):
         return [path]
     return [path, *(language + path for language in languages)]
-
-
-def _upwards(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path[: path.rfind("/", 0, -1) + 1]
-
-
-def _pattern(path: str) -> str:
-    # Cut short, a very long path is still covered, along with any that start the same way.
-    while len(pattern := encode_path(path)) >= MAX_PATTERN_LENGTH:
-        path = path[:-1]
-    return pattern
 
 
 def _hidden(prefix: str, wildcards: Iterable[Block]) -> Iterator[str]:

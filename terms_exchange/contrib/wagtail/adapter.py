@@ -12,7 +12,7 @@ from wagtail.views import serve
 
 from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
 from ..pages.routes import Route
-from . import exposures, tree
+from . import copies, exposures, tree
 from .tree import Page, Rules, pages
 
 
@@ -25,8 +25,8 @@ class WagtailAdapter(Adapter):
 
     def placements(self, site: CmsSite, attached: Collection[str]) -> Iterator[Placement]:
         rules, originals = Rules(attached), tree.originals()
-        for path, pk, position, live in tree.addresses(site.pk):
-            yield Placement(path, rules.at(position, *originals.get(pk, ())), live)
+        for path, pk, position, live, key in tree.addresses(site.pk):
+            yield Placement(path, rules.at(position, *originals.get(pk, ())), live, key)
 
     def label(self, key: str) -> PageLabel | None:
         page = next(iter(_translations(key)), None)
@@ -43,6 +43,9 @@ class WagtailAdapter(Adapter):
     def exposures(self, site: CmsSite) -> Iterator[Exposure]:
         yield from exposures.apis()
         yield from exposures.documents(site.pk)
+
+    def originals(self) -> Iterator[tuple[str, str]]:
+        return copies.originals()
 
     def serves_pages(self, route: Route) -> bool:
         return unwrap(route.view) is serve

@@ -12,8 +12,9 @@ class WagtailConfig(AppConfig):
                 raise ImproperlyConfigured(f'{self.name} needs "{needed}" in INSTALLED_APPS.')
 
         from ..pages.adapter import register
-        from . import signals
+        from . import copies, signals
         from .adapter import WagtailAdapter
 
         register(WagtailAdapter())
         signals.connect()
+        copies.install()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from inspect import unwrap
 from urllib.parse import unquote
 
 from django.apps import apps
@@ -50,7 +51,7 @@ def documents(site_pk: int) -> Iterator[Exposure]:
     for address in tree.addresses(site_pk):
         for document in linked[str(address.pk)] if address.live else ():
             shown_at[document].add(address.path)
-    folders = tuple(route.prefix for route in routes() if route.view is serve)
+    folders = tuple(route.prefix for route in routes() if unwrap(route.view) is serve)
     for document in model.objects.in_bulk(list(shown_at)).values():
         name = gettext("The document “%s”") % document.title
         paths = shown_at[str(document.pk)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.apps import apps
 from django.db.models import Q
-from django.db.models.signals import post_delete, post_save, pre_save
+from django.db.models.signals import post_delete, post_save, pre_delete, pre_save
 from django.utils.translation import gettext
 from wagtail.log_actions import get_active_log_context
 from wagtail.models import Locale, Site
@@ -17,7 +17,7 @@ from ...models import PathRule
 from ...protocol.paths import encode_path
 from ..pages.generating import attached_keys, regenerate, regenerate_on_commit
 from ..pages.models import PageRule
-from . import tree
+from . import copies, tree
 from .tree import Page, Rules, key_of, pages
 
 # A move changes `url_path`.
@@ -29,6 +29,7 @@ def connect() -> None:
         if issubclass(model, Page):
             pre_save.connect(_before_save, sender=model)
             post_save.connect(_after_save, sender=model)
+    pre_delete.connect(_before_delete, sender=Page)
     post_delete.connect(_after_delete, sender=Page)
     for model in (Site, Locale):
         post_save.connect(_after_site_change, sender=model)
@@ -46,7 +47,9 @@ def _before_save(instance: Any, update_fields: frozenset[str] | None, **kwargs: 
     if _leaves_it_in_place(update_fields):
         return
     rows = pages().filter(pk=instance.pk).values(*_PLACING, "numchild")
-    instance._terms_placing = rows.first() if instance.pk else None
+    before = instance._terms_placing = rows.first() if instance.pk else None
+    if before and before["alias_of_id"] and not instance.alias_of_id:
+        copies.keep_terms(pages().filter(pk=instance.pk))
 
 
 def _after_save(
@@ -80,6 +83,11 @@ def _may_change_blocks(page: Any, before: dict[str, Any] | None, attached: set[s
     for slug in {page.slug, (before or {}).get("slug", page.slug)}:
         named |= Q(path__contains=encode_path(f"/{slug}/"))
     return PathRule.objects.exclude(source="").filter(named).exists()
+
+
+def _before_delete(instance: Any, **kwargs: Any) -> None:
+    # Its aliases become ordinary pages, with no signal of their own.
+    copies.keep_terms(pages().filter(alias_of=instance.pk))
 
 
 def _after_delete(instance: Any, **kwargs: Any) -> None:

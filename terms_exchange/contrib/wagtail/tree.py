@@ -22,6 +22,7 @@ class Address(NamedTuple):
     # Treebeard's: each ancestor's is a prefix of it.
     position: str
     live: bool
+    key: str
 
 
 def pages() -> Any:
@@ -96,7 +97,8 @@ def addresses(site_pk: int) -> Iterator[Address]:
     for root, bases in _roots(sites().get(pk=site_pk)).items():
         rows = pages().filter(path__startswith=root).order_by("depth")
         below: dict[str, str] = {}
-        for pk, position, slug, live in rows.values_list("pk", "path", "slug", "live"):
+        fields = "pk", "path", "slug", "live", "translation_key"
+        for pk, position, slug, live, key in rows.values_list(*fields):
             if position == root:
                 below[position] = ""
             elif (parent := position[: -Page.steplen]) in below:
@@ -104,7 +106,7 @@ def addresses(site_pk: int) -> Iterator[Address]:
             else:
                 continue
             for base in bases:
-                yield Address(base + below[position], pk, position, live)
+                yield Address(base + below[position], pk, position, live, str(key))
 
 
 def _roots(site: Any) -> dict[str, set[str]]:

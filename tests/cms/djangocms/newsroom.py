@@ -8,9 +8,8 @@ from django.db import transaction
 from django.test import Client
 from django.urls import reverse
 
-from terms_exchange.contrib.pages.generating import attach
 from terms_exchange.models import PathRule
-from terms_exchange.protocol import terms_txt
+from tests.cms.common import attach_lines
 
 VERSIONING = apps.is_installed("djangocms_versioning")
 MEMBERS = "Unsigned: challenge\nPurpose: agent charge 0.01 USD/request"
@@ -76,7 +75,7 @@ class Newsroom:
 
 
 def govern(page, lines=MEMBERS, **options):
-    attach(str(page.pk), terms_txt.parse(f"Version: 1\nPath: /\n{lines}").blocks[0], **options)
+    attach_lines(str(page.pk), lines, **options)
 
 
 def generated():

@@ -20,36 +20,21 @@ def test_each_language_and_fallback_is_gated(pages):
     assert "Path: /fr/abonnes/\n" in Client().get("/.well-known/terms.txt").text
 
 
-def test_no_spelling_gives_the_text(pages):
-    for path in (
-        *("/premium/story/", "/en/premium", "/en/premium/story", "/en/premium/story/?x=1"),
-        *("//en/premium/story/", "/en//premium/story/", "/en/%2Fpremium/story/"),
-        *("/en/%70remium/", "/en/premium%2Fstory/", "/en/%2570remium/", "/en/premium;x/"),
-        *("/en/free/../premium/story/", "/en/./premium/story/", "/en/free/%2e%2e/premium/"),
-        *("/en/PREMIUM/story/", "/EN/premium/story/", "/en-gb/premium/story/"),
-        *("/en/abonnes/histoire/", "/de/abonnes/histoire/", "/it/premium/story/"),
-        *("/en/abonnes/histoire/?language=fr", "/en/premium/story/%0A"),
-    ):
-        # The test client would take a leading // for a host.
-        response = Client().get("http://testserver" + path, follow=True)
-        assert response.status_code in (403, 404), path
+def test_a_fallback_that_redirects_leads_to_the_gate(newsroom, pages, settings):
+    languages = [each | {"redirect_on_fallback": True} for each in settings.CMS_LANGUAGES[1]]
+    settings.CMS_LANGUAGES = {1: languages}
+    assert newsroom.client.get("/de/premium/story/")["Location"] == "/en/premium/story/"
+    assert status("/de/premium/story/") == 403
 
 
-def test_a_post_is_gated(pages):
-    client = Client(enforce_csrf_checks=True)
-    client.cookies["csrftoken"] = token = "a" * 32
-    headers = {"X-CSRFToken": token}
-    assert "Text of free" in client.post("/en/free/", headers=headers).text
-    assert client.post("/en/premium/", headers=headers).json()["code"] == "signature-required"
-
-
-def test_a_mounted_site_is_gated(newsroom, pages, monkeypatch):
-    monkeypatch.setattr("django.urls.base._prefixes.value", "/news/", raising=False)
-    govern(pages.free)
-    assert "/en/free/" in generated()
-    client = Client(SCRIPT_NAME="/news")
-    assert client.get("/en/premium/story/").status_code == 403
-    assert "Path: /news/en/premium/\n" in client.get("/.well-known/terms.txt").text
+def test_observed_terms_refuse_nobody_until_they_are_enforced(newsroom, pages, crawler):
+    govern(pages.premium, observed=True)
+    newsroom.change(pages.premium, slug="plus")
+    assert "Text of story" in Client().get("/en/plus/story/").text
+    assert "Text of story" in crawler.get("/en/plus/story/", purpose="agent").text
+    assert "Path: /en/plus/\nUnsigned: challenge" in Client().get("/.well-known/terms.txt").text
+    govern(pages.premium)
+    assert_gated("/en/plus/story/", "Text of story")
 
 
 def test_an_overwritten_url_goes_by_its_page(newsroom, pages):

@@ -1,8 +1,12 @@
 """django CMS's page, placeholder and plugin caches, and its "login required"."""
 
+from functools import partial
+
 import pytest
 from django.core.cache import cache
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from djangocms_text.models import Text
 
 from terms_exchange.testing import publish_terms, receipt_of
@@ -63,6 +67,23 @@ def test_other_pages_are_still_cached_and_each_buyer_gets_a_receipt(newsroom, cr
     assert receipt_of(first) != receipt_of(second)
     assert second["Cache-Control"] == "private, no-store"
     assert Client().get("/en/story/").status_code == 403
+
+
+def test_a_buyer_costs_no_more_page_look_ups_than_a_reader(newsroom, crawler):
+    govern(newsroom.page("story"), PRICED, opens_private=True)
+
+    def look_ups(visit):
+        with CaptureQueriesContext(connection) as queries:
+            assert "Text of story" in visit("/en/story/").text
+        return sum('FROM "cms_page' in query["sql"] for query in queries)
+
+    counts = []
+    for visit in (Client().get, partial(buy, crawler)):
+        cache.clear()
+        counts.append({"rendered": look_ups(visit), "cached": look_ups(visit)})
+    reader, buyer = counts
+    assert reader["rendered"] >= buyer["rendered"] > 0
+    assert reader["cached"] == buyer["cached"] == 0
 
 
 def test_an_old_address_is_not_served_from_the_cache(newsroom, pages, crawler):

@@ -3,13 +3,17 @@
 from io import StringIO
 
 import pytest
+from django.contrib.sites.models import Site
 from django.core.management import CommandError, call_command
 from django.test import Client
 
 from terms_exchange.contrib.pages.coverage import findings
+from terms_exchange.contrib.pages.generating import detach
+from terms_exchange.publishing.publisher import add_origin
 from terms_exchange.testing import publish_terms
+from tests.cms.common import fix_all, other_addresses, type_rule
 
-from .newsroom import MEMBERS, status
+from .newsroom import MEMBERS, assert_gated, status
 
 
 def test_the_api_and_the_feed_are_named_and_then_gated(newsroom, pages):
@@ -49,3 +53,49 @@ def test_a_typed_rule_that_a_rename_left_behind_is_named(newsroom):
     assert dead() == []
     newsroom.change(club, slug="circle")
     assert dead() == ["/club/"]
+
+
+def test_a_typed_rules_other_addresses_are_named_and_then_gated(newsroom, pages):
+    detach(str(pages.premium.pk))
+    type_rule("/en/premium/", MEMBERS)
+    leaks = {
+        "/fr/abonnes/histoire/": "Text of histoire",
+        "/fr/premium/brief/": "Text of brief",
+        "/de/premium/story/": "Text of story",
+    }
+    assert {status(path) for path in leaks} == {200}
+    assert other_addresses() == [["/de/premium/"], ["/fr/abonnes/"], ["/fr/premium/"]]
+    fix_all()
+    for path, text in leaks.items():
+        assert_gated(path, text)
+    assert status("/fr/free/") == 200
+
+
+def test_so_is_its_overwritten_url(newsroom, pages):
+    detach(str(pages.premium.pk))
+    type_rule("/premium/", MEMBERS)
+    assert_gated("/en/premium/story/", "Text of story")
+    newsroom.change(pages.brief, overwrite_url="big-scoop")
+    newsroom.page("notes", pages.brief)
+    newsroom.page("annex", newsroom.page("files", pages.brief), overwrite_url="annex")
+    newsroom.change(pages.free, overwrite_url="gratis")
+    leaks = {"big-scoop": "Text of brief", "big-scoop/notes": "Text of notes"}
+    leaks["annex"] = "Text of annex"
+    assert {status(f"/en/{path}/") for path in leaks} == {200}
+    named = [fix for fix in other_addresses() if fix[0].startswith("/en/")]
+    assert named == [["/en/annex/"], ["/en/big-scoop/"]]
+    fix_all()
+    for language in ("en", "fr", "de"):
+        for path, text in leaks.items():
+            assert_gated(f"/{language}/{path}/", text)
+    assert status("/en/gratis/") == 200
+
+
+def test_the_feed_is_gated_at_a_host_that_has_none_of_its_pages(newsroom, pages, settings):
+    settings.SITE_ID = None
+    Site.objects.filter(pk=1).update(domain="one.example")
+    newsroom.page("shop", site=Site.objects.create(pk=2, domain="two.example"))
+    add_origin("https://two.example")
+    fix_all()
+    for host in ("one.example", "two.example"):
+        assert_gated("/feed.xml", "Text of story", host=host)

@@ -1,14 +1,14 @@
 """Renaming a section of 10,000 pages. With -s, prints the time that our part takes."""
 
-from time import process_time
-
 import pytest
 from cms.models import Page, PageUrl
 
 from terms_exchange.contrib.djangocms import changes
+from terms_exchange.contrib.pages.generating import detach
 from terms_exchange.gate.snapshot import Snapshot
+from tests.cms.common import other_addresses, timed_rename, type_rule
 
-from .newsroom import OPEN, assert_gated, generated, govern, status
+from .newsroom import MEMBERS, OPEN, assert_gated, generated, govern, status
 
 PAGES = 10_000
 
@@ -44,20 +44,10 @@ def test_a_large_section_stays_governed_with_few_blocks(newsroom, pages, monkeyp
     govern(pages.brief, OPEN)
     newsroom.change(pages.story, overwrite_url="big-scoop")
     add_children(pages.premium, PAGES)
-    regenerate, ours = changes.regenerate, []
 
-    def timed():
-        started = process_time()
-        regenerate()
-        ours.append(process_time() - started)
+    with timed_rename(monkeypatch, changes):
+        newsroom.change(pages.premium, slug="plus")
 
-    monkeypatch.setattr(changes, "regenerate", timed)
-    started = process_time()
-    newsroom.change(pages.premium, slug="plus")
-    print(f"Rename: {process_time() - started:.2f} s of CPU, of which ours: {sum(ours):.2f} s")
-
-    # One publication, in the rename's own transaction: no state lies between the two.
-    assert len(ours) == 1
     matcher = Snapshot.load().sites[0].matcher
     paths = PageUrl.objects.filter(slug__regex=r"^p\d+$").values_list("path", flat=True)
     blocks = [matcher.match(f"/{code}/{path}/") for path in paths for code in ("en", "fr", "de")]
@@ -69,3 +59,12 @@ def test_a_large_section_stays_governed_with_few_blocks(newsroom, pages, monkeyp
     }
     assert_gated("/en/plus/", "Text of premium")
     assert status("/en/plus/brief/") == 200
+
+    # With a typed path in place of the attached terms, the report is as short.
+    for page in (pages.premium, pages.brief):
+        detach(str(page.pk))
+    type_rule("/en/plus/", MEMBERS)
+    assert other_addresses() == [
+        [path]
+        for path in ("/de/big-scoop/", "/de/plus/", "/en/big-scoop/", "/fr/abonnes/", "/fr/plus/")
+    ]

@@ -1,13 +1,15 @@
 """A small site with a governed section, and the ways in which the tests look at it."""
 
+from uuid import uuid4
+
 from django.contrib.auth.models import Group, Permission, User
+from django.contrib.contenttypes.models import ContentType
 from django.test import Client
 from wagtail.models import Collection, GroupPagePermission, Locale, Page, Site
 
-from terms_exchange.contrib.pages.generating import attach
 from terms_exchange.models import Origin, PathRule
-from terms_exchange.protocol import terms_txt
 from tests.admin.terms.editor import Editor
+from tests.cms.common import attach_lines
 
 from .project.models import Article
 
@@ -59,6 +61,25 @@ def add(parent, slug, model=Article, **fields):
     return fresh(parent).add_child(instance=model(title=slug.title(), slug=slug, **fields))
 
 
+def add_many(section, count):
+    section = fresh(section)
+    depth, first = section.depth + 1, section.numchild + 1
+    shared = {"depth": depth, "locale": section.locale, "title": "Page"}
+    plain_page = ContentType.objects.get_for_model(Page)
+    Page.objects.bulk_create(
+        Page(
+            path=Page._get_path(section.path, depth, first + number),
+            slug=f"p{number}",
+            url_path=f"{section.url_path}p{number}/",
+            translation_key=uuid4(),
+            content_type=plain_page,
+            **shared,
+        )
+        for number in range(count)
+    )
+    Page.objects.filter(pk=section.pk).update(numchild=section.numchild + count)
+
+
 def rename(page, slug):
     page = fresh(page)
     page.slug = slug
@@ -66,8 +87,7 @@ def rename(page, slug):
 
 
 def govern(page, lines=CLOSED, **options):
-    block = terms_txt.parse(f"Version: 1\nPath: /\n{lines}").blocks[0]
-    attach(str(page.translation_key), block, **options)
+    attach_lines(str(page.translation_key), lines, **options)
 
 
 def generated(origin=None):
@@ -79,11 +99,15 @@ def get(path, client=None, **extra):
     return (client or Client()).get(path, **extra)
 
 
+def member():
+    client = Client()
+    client.force_login(User.objects.get_or_create(username="member")[0])
+    return client
+
+
 def is_gated(path, **extra):
     """Tell whether a stranger is refused at an address where a member is given the text."""
-    member = Client()
-    member.force_login(User.objects.get_or_create(username="member")[0])
-    served = get(path, member, **extra)
+    served = get(path, member(), **extra)
     assert served.status_code == 200
     assert SECRET[:23].encode() in served.getvalue()
     return get(path, **extra).status_code == 403

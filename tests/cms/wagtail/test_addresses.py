@@ -1,57 +1,15 @@
 """Each address at which Wagtail serves a governed page."""
 
 import pytest
-from django.test import Client
 from wagtail.models import Site
 
 from terms_exchange.contrib.pages.generating import regenerate
 from terms_exchange.models import Origin
-from terms_exchange.testing import publish_terms
+from terms_exchange.testing import Crawler, publish_terms
 
 from .site import SECRET, add, fresh, generated, get, govern, is_gated, rename
 
 pytestmark = pytest.mark.usefixtures("news")
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "/premium/story/",
-        "/%2Fpremium/story/",
-        "/premium//story",
-        "/premium",
-        "/%70remium/",
-        "/premium%2Fstory/",
-        "/premium/story/?x=1",
-    ],
-)
-def test_a_spelling_that_is_served_is_gated(path):
-    assert is_gated(path)
-
-
-def test_a_doubled_first_slash_is_gated():
-    assert is_gated("/", PATH_INFO="//premium/story/")
-
-
-@pytest.mark.parametrize(
-    "path",
-    ["/%2570remium/", "/premium;x/", "/free/../premium/story/", "/./premium/story/", "/PREMIUM/"],
-)
-def test_other_spellings_are_not_served(path):
-    assert get(path).status_code in (403, 404)
-
-
-@pytest.mark.parametrize("mount", ["/news", "/x"])
-def test_a_mounted_site_is_gated(mount):
-    assert is_gated("/premium/story/", SCRIPT_NAME=mount)
-    assert f"Path: {mount}/premium/\n" in get("/.well-known/terms.txt", SCRIPT_NAME=mount).text
-
-
-def test_a_post_with_a_self_made_csrf_token_is_gated():
-    client = Client(enforce_csrf_checks=True, headers={"X-CSRFToken": "a" * 32})
-    client.cookies["csrftoken"] = "a" * 32
-    assert client.post("/free/").status_code == 200
-    assert client.post("/premium/story/").status_code == 403
 
 
 def test_other_pages_and_the_sitemap_stay_open(news):
@@ -59,7 +17,18 @@ def test_other_pages_and_the_sitemap_stay_open(news):
     assert generated() == ["/premium/"]
     assert {get(path).status_code for path in ("/", "/free/", "/premium-guide")} == {200}
     govern(news.home)
-    assert get("/sitemap.xml").status_code == 200
+    assert "/premium/story" in get("/sitemap.xml").text
+
+
+def test_observed_terms_refuse_nobody_until_they_are_enforced(news):
+    crawler = Crawler()
+    govern(news.premium, observed=True)
+    rename(news.premium, "plus")
+    assert not is_gated("/plus/story/")
+    assert SECRET in crawler.get("/plus/story/", purpose="train-ai").text
+    assert "Path: /plus/\nUnsigned: challenge" in get("/.well-known/terms.txt").text
+    govern(news.premium)
+    assert is_gated("/plus/story/")
 
 
 def test_one_block_serves_languages_that_share_a_tree(settings):

@@ -1,7 +1,5 @@
 """Editorial work, and changes to the typed terms, with generated blocks in place."""
 
-from uuid import uuid4
-
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -9,15 +7,16 @@ from wagtail.models import Page
 
 from terms_exchange.contrib.pages import generating
 from terms_exchange.contrib.pages.models import PageRule
-from terms_exchange.contrib.wagtail import tree
+from terms_exchange.contrib.wagtail import signals, tree
 from terms_exchange.gate import worker
 from terms_exchange.models import Generation, Origin, PathRule, Revision
 from terms_exchange.protocol.terms_txt import TermsError
 from terms_exchange.publishing import publisher
 from terms_exchange.publishing.presets import apply_preset
 from terms_exchange.testing import Crawler, publish_terms
+from tests.cms.common import timed_rename
 
-from .site import SECRET, add, fresh, generated, get, govern, is_gated, rename
+from .site import SECRET, add, add_many, fresh, generated, get, govern, is_gated, rename
 
 pytestmark = pytest.mark.usefixtures("news")
 
@@ -121,27 +120,16 @@ def test_a_deleted_section_takes_its_rule_along(news, django_capture_on_commit_c
     assert (generated(), PageRule.objects.count()) == ([], 0)
 
 
-def test_renaming_ten_thousand_pages(news):
-    section = fresh(news.premium)
-    shared = {"depth": section.depth + 1, "locale": section.locale, "title": "Page"}
-    Page.objects.bulk_create(
-        Page(
-            path=Page._get_path(section.path, section.depth + 1, number + 2),
-            slug=f"p{number}",
-            url_path=f"{section.url_path}p{number}/",
-            translation_key=uuid4(),
-            content_type_id=news.root.content_type_id,
-            **shared,
-        )
-        for number in range(10_000)
-    )
-    Page.objects.filter(pk=section.pk).update(numchild=10_001)
+def test_renaming_ten_thousand_pages(news, monkeypatch):
+    """With -s, prints the time that our part takes."""
+    add_many(news.premium, 10_000)
     news.story.create_alias(parent=fresh(news.free))
     govern(Page.objects.get(slug="p7"), "Unsigned: deny")
     freeze_worker()
     revisions = Revision.objects.count()
 
-    rename(section, "plus")
+    with timed_rename(monkeypatch, signals):
+        rename(news.premium, "plus")
 
     assert generated() == ["/free/story/", "/plus/", "/plus/p7/"]
     assert Revision.objects.count() == revisions + 1

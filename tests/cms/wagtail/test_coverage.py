@@ -5,15 +5,17 @@ from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 from wagtail.contrib.redirects.models import Redirect
 from wagtail.documents.models import Document
-from wagtail.models import Page, ReferenceIndex
+from wagtail.models import Page, ReferenceIndex, Site
 
 from terms_exchange.contrib.pages import adapter
 from terms_exchange.contrib.pages.coverage import findings, report
 from terms_exchange.contrib.pages.generating import detach
-from terms_exchange.testing import publish_terms
+from terms_exchange.publishing.publisher import add_origin
+from terms_exchange.testing import Crawler, publish_terms
+from tests.cms.common import fix_all, type_rule
 
 from .project.models import Blog
-from .site import SECRET, WagtailEditor, add, get, govern, is_gated
+from .site import CLOSED, SECRET, WagtailEditor, add, fresh, get, govern, is_gated
 
 pytestmark = pytest.mark.usefixtures("news")
 
@@ -24,11 +26,17 @@ def found():
     return {finding.subject: finding for finding in findings()}
 
 
-def test_apis_feeds_and_documents_are_named_and_then_gated(news):
+def link_document(*sections):
     document = Document.objects.create(title="R", file=ContentFile(SECRET, name="report.pdf"))
-    Document.objects.create(title="Unused", file=ContentFile("-", name="unused.pdf"))
     link = f'<a linktype="document" id="{document.pk}">Report</a>'
-    ReferenceIndex.create_or_update_for_object(add(news.premium, "annual", body=link))
+    for section in sections:
+        ReferenceIndex.create_or_update_for_object(add(section, "annual", body=link))
+    return document
+
+
+def test_apis_feeds_and_documents_are_named_and_then_gated(news):
+    document = link_document(news.premium)
+    Document.objects.create(title="Unused", file=ContentFile("-", name="unused.pdf"))
     leaks = [
         f"/api/v2/pages/{news.story.pk}/",
         "/api/v2/pages/?type=project.Article&fields=body",
@@ -48,6 +56,59 @@ def test_apis_feeds_and_documents_are_named_and_then_gated(news):
     assert get("/headlines/").status_code == 200
 
 
+def test_a_decorated_feed_is_named_and_then_gated(settings):
+    settings.ROOT_URLCONF = "tests.cms.wagtail.project.decorated_urls"
+    feeds = ["/cached/", "/stacked/", "/partial/", "/unwrapped/"]
+    assert not any(map(is_gated, feeds))
+    assert found().keys() == {f"{path}$" for path in feeds}
+    fix_all()
+    assert all(map(is_gated, feeds))
+
+
+def test_a_document_and_a_feed_are_gated_at_every_host(news):
+    document = link_document(news.premium)
+    Site.objects.create(hostname="shop.example", root_page=add(news.root, "shop"))
+    add_origin("http://shop.example")
+    fix_all()
+    for host in ("testserver", "shop.example"):
+        assert is_gated(document.url, HTTP_HOST=host)
+        assert is_gated("/feed/", HTTP_HOST=host)
+
+
+def test_a_feeds_item_is_judged_at_the_host_that_it_links_to(news):
+    fresh(news.premium).move(fresh(news.root), "last-child")
+    Site.objects.create(hostname="plus.example", root_page=fresh(news.premium))
+    fix_all()
+    assert is_gated("/feed/")
+    assert get("/").status_code == 200
+
+
+def test_a_free_link_on_another_site_hides_no_governed_one(news):
+    shop = add(news.root, "shop")
+    Site.objects.create(hostname="testserver", port=8080, root_page=shop)
+    document = link_document(news.premium, shop)
+    fix_all()
+    assert is_gated(document.url)
+
+
+def test_a_fix_for_observed_terms_enforces_nothing(news):
+    govern(news.premium, observed=True)
+    assert found().keys() == ROUTES
+    fix_all()
+    assert not is_gated("/feed/")
+    govern(news.premium)
+    fix_all()
+    assert is_gated("/feed/")
+
+
+def test_nor_does_it_beside_an_enforced_default(news):
+    govern(news.premium, observed=True)
+    publish_terms("Version: 1\nPath: /\nPurpose: train-ai deny")
+    fix_all()
+    assert not is_gated("/feed/")
+    assert Crawler().get("/feed/", purpose="train-ai").status_code == 403
+
+
 def test_the_command_fails_until_each_finding_is_fixed():
     output = StringIO()
     with pytest.raises(CommandError, match="Findings: 3"):
@@ -65,6 +126,19 @@ def test_an_editor_adds_the_rule_that_was_shown(news):
     assert "changed" in editor.submit(page, {"fix": "Path: /"}).text
     assert "Published: /feed/$" in editor.submit(page).text
     assert is_gated("/feed/")
+
+
+def test_an_editor_gives_a_second_site_its_rule_and_exceptions(news):
+    detach(str(news.premium.translation_key))
+    type_rule("/premium/", f"{CLOSED}\nPath: /premium/story/\nUnsigned: allow")
+    fix_all()
+    Site.objects.create(hostname="plus.example", root_page=news.premium)
+    editor = WagtailEditor(news.home, "change_terms")
+    page = editor.client.get("/admin/terms/terms_pages/pagerule/")
+    assert "http://plus.example: /</strong>" in page.text
+    assert "Published: /" in editor.submit(page).text
+    assert is_gated("/", HTTP_HOST="plus.example")
+    assert not is_gated("/story/", HTTP_HOST="plus.example")
 
 
 def test_rules_that_match_no_page(news):

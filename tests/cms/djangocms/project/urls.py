@@ -5,6 +5,7 @@ from django.contrib import admin
 from django.contrib.sitemaps.views import sitemap
 from django.contrib.syndication.views import Feed
 from django.urls import include, path
+from django.views.decorators.cache import cache_page
 from djangocms_text.models import Text
 
 
@@ -23,7 +24,7 @@ class FullText(Feed):
 urlpatterns = [
     path("terms/", include("terms_exchange.urls")),
     path("api/", include("djangocms_rest.urls")),
-    path("feed.xml", FullText()),
+    path("feed.xml", cache_page(60)(FullText())),
     path("sitemap.xml", sitemap, {"sitemaps": {"pages": CMSSitemap}}),
     *i18n_patterns(path("admin/", admin.site.urls), path("", include("cms.urls"))),
 ]

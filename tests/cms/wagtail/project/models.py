@@ -1,6 +1,7 @@
 from wagtail.api import APIField
+from wagtail.blocks import RichTextBlock
 from wagtail.contrib.routable_page.models import RoutablePageMixin, path
-from wagtail.fields import RichTextField
+from wagtail.fields import RichTextField, StreamField
 from wagtail.models import Page
 
 
@@ -9,6 +10,10 @@ class Article(Page):
 
     api_fields = (APIField("body"),)
     content_panels = (*Page.content_panels, "body")
+
+
+class Feature(Page):
+    body = StreamField([("text", RichTextBlock())])
 
 
 class Blog(RoutablePageMixin, Page):

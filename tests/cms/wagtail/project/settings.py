@@ -1,5 +1,7 @@
 """A Wagtail site laid out as `wagtail start` does it, with its APIs and a feed."""
 
+import os
+
 from tests import settings as base
 from tests.settings import *  # noqa: F403
 
@@ -38,8 +40,8 @@ LANGUAGES = WAGTAIL_CONTENT_LANGUAGES = [("en", "English"), ("fr", "French"), ("
 MEDIA_URL = "/media/"
 WAGTAIL_SITE_NAME = "News"
 WAGTAILADMIN_BASE_URL = "http://testserver"
-# The loosest routing: it drops empty segments, and needs no slash at the end.
-WAGTAIL_APPEND_SLASH = False
+# Off, which is the loosest routing: it drops empty segments, and needs no slash at the end.
+WAGTAIL_APPEND_SLASH = os.environ.get("WAGTAIL_APPEND_SLASH") == "1"
 WAGTAIL_ENABLE_UPDATE_CHECK = False
 WAGTAIL_GRAVATAR_PROVIDER_URL = None
 WAGTAILSEARCH_BACKENDS = {"default": {"BACKEND": "wagtail.search.backends.database.fallback"}}

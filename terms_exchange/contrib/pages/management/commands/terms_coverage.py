@@ -30,7 +30,7 @@ class Command(BaseCommand):
                 raise CommandError(f"Nothing was published: {error}.") from None
         found, unchecked = report()
         for finding in found:
-            self.stdout.write(f"{finding.subject} on {finding.origin}")
+            self.stdout.write(f"{finding.subject} on {finding.site}")
             self.stdout.write(indent(f"{finding.problem}\n{finding.advice}", "  "))
             self.stdout.write(indent(finding.fix_text, "    ") + "\n")
         for path in unchecked:

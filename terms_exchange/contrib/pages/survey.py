@@ -1,0 +1,46 @@
+"""The pages that are served under one origin, and the terms that they have there."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from ...models import Origin
+from ...protocol.paths import Matcher
+from ...protocol.terms import Block
+from ...publishing.prefixes import add_languages, language_of, language_prefixes
+from ...publishing.rules import read_blocks, typed_blocks
+from .adapter import CmsSite, Placement, registered
+from .generating import attached_keys
+from .hosts import sites_under
+
+
+class Survey:
+    def __init__(self, origin: Origin) -> None:
+        self.origin = origin
+        self.languages = language_prefixes()
+        self.typed = typed_blocks(origin)
+        self.typed_matcher = Matcher(add_languages(self.typed, self.languages))
+        self.matcher = Matcher(add_languages(read_blocks(origin.path_rules.all()), self.languages))
+        self.sites: dict[CmsSite, list[Placement]] = {}
+        if adapter := registered():
+            attached = attached_keys()
+            for site in sites_under(origin, list(adapter.sites())):
+                self.sites[site] = list(adapter.placements(site, attached))
+        self.live = [each for site in self.sites.values() for each in site if each.live]
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return {path for each in self.live for path in self.spellings(each.path)}
+
+    def spellings(self, path: str) -> list[str]:
+        """Where all languages share one tree, its pages are listed once, with no prefix."""
+        return [path, *(language + path for language in self._shared_languages)]
+
+    def blocks_of(self, paths: Iterable[str]) -> list[Block]:
+        return list(
+            {block.path: block for block in map(self.matcher.match, paths) if block}.values()
+        )
+
+    @cached_property
+    def _shared_languages(self) -> tuple[str, ...]:
+        is_spelled_out = any(language_of(each.path, self.languages) for each in self.live)
+        return () if is_spelled_out else self.languages
