@@ -18,7 +18,7 @@ from terms_exchange.protocol.encoding import b64
 from terms_exchange.protocol.intent import Intent
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.protocol.money import Price
-from terms_exchange.protocol.receipts import Charge, Delivery, sign_receipt
+from terms_exchange.protocol.receipts import Charge, sign_receipt
 from terms_exchange.protocol.terms import Purpose, Use
 from terms_exchange.protocol.tokens import VOUCHER_TYPE, TokenIssuer, read_voucher
 
@@ -114,7 +114,8 @@ class _Requests:
         )
         message = Message.for_url("GET", SITE + path, headers)
         claim = read_claim(message)
-        delivery = Delivery(
+        receipt = sign_receipt(
+            self.site_key,
             message=message,
             operator=operator,
             key_thumbprint=key.public.thumbprint,
@@ -126,7 +127,6 @@ class _Requests:
             body=path.encode(),
             charge=charge,
         )
-        receipt = sign_receipt(delivery, self.site_key)
         return receipt, claim.base, b64(claim.signature), key.public.json
 
     def _new_key(self):

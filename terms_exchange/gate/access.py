@@ -2,6 +2,7 @@
 
 from functools import cache
 from typing import NamedTuple
+from weakref import ref
 
 from django.http import HttpRequest
 
@@ -42,7 +43,8 @@ class RequestTerms:
     _waived = False
 
     def __init__(self, request: HttpRequest) -> None:
-        self._request = request
+        # Weakly: a cycle would keep each request in memory until the collector ran.
+        self._request = ref(request)
 
     @property
     def kind(self) -> Kind:
@@ -90,12 +92,13 @@ class RequestTerms:
     def enter_paywall(self, request: HttpRequest) -> None:
         """Keep the page out of Django's caches for good. `request` may wrap ours, as DRF's does."""
         self.has_paywall = True
-        for each in (self._request, request):
-            if not isinstance(each, _NeverCached):
+        for each in (self._request(), request):
+            if each and not isinstance(each, _NeverCached):
                 each.__class__ = _never_cached(each.__class__)  # type: ignore[arg-type]
 
     def _consult(self) -> Grant:
         self.consulted = True
         # The flag by which cache_page and UpdateCacheMiddleware decide whether to store a page.
-        self._request._cache_update_cache = False  # type: ignore[attr-defined]
+        if request := self._request():
+            request._cache_update_cache = False  # type: ignore[attr-defined]
         return self.grant

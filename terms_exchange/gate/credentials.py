@@ -63,7 +63,7 @@ class Credentials:
     def _connected_scopes(self, text: str, binding: Binding) -> frozenset[str]:
         if _connection_check is None:
             raise ValueError("this site does not connect agents")
-        self._check_binding(binding)
+        self._check(binding)
         return _connection_check(text, self.snapshot.generation)
 
     def _issuer_keys(self, token: jws.Token, issuer: str, kind: str) -> tuple[PublicKey, ...]:
@@ -72,12 +72,9 @@ class Credentials:
             raise ValueError(f"the site has not registered {issuer!r} as a {kind} issuer")
         return find_keys(self.worker, source, token.key_id, known=True, now=self.now)
 
-    def _check(self, binding: Binding, is_signed: bool) -> None:
+    def _check(self, binding: Binding, is_signed: bool = True) -> None:
         if not is_signed:
             raise ValueError("it is not signed by a key of its issuer")
-        self._check_binding(binding)
-
-    def _check_binding(self, binding: Binding) -> None:
         if not self.audiences:
             raise ValueError("the site has not recorded its origin, so aud cannot be checked")
         binding.check(self.audiences, self.operator, self.now)

@@ -2,15 +2,12 @@
 
 from django.http import HttpRequest
 
-from ..protocol.decision import decide
-from ..protocol.terms import Unsigned
 from .exchange import ExchangeVisit
 from .exemptions import is_exempt
 from .guests import READER, note_page, recognise
 from .identified import IdentifiedVisit
 from .snapshot import Snapshot
-from .tallies import Outcome, Result
-from .unsigned import UnsignedVisit
+from .unsigned import UnsignedVisit, let_pass
 from .visit import Visit
 from .worker import Worker
 
@@ -30,18 +27,11 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | N
         visit = ExchangeVisit if "HTTP_ACCESS_INTENT" in meta else IdentifiedVisit
         return None if is_exempt(request) else visit(request, worker, snapshot, site, block)
     guest = recognise(request, worker, snapshot)
-    is_refused = False
     if guest.name:
-        is_refused = bool(decide(block, guest.caller).code)
         note_page(request, worker, block, guest)
-    if is_refused or block.unsigned is not Unsigned.ALLOW:
-        if is_exempt(request):
-            return None
-        return UnsignedVisit(request, worker, snapshot, site, block, guest)
-    request.terms.grant = guest.grant  # type: ignore[attr-defined]
-    passed = guest.proof, Result.PASSED, block.observed, guest.name, guest.caller.purpose or ""
-    worker.tallies.count(Outcome(site.pk, block.section, *passed))
-    return None
+    if let_pass(request, worker, site, block, guest) or is_exempt(request):
+        return None
+    return UnsignedVisit(request, worker, snapshot, site, block, guest)
 
 
 def _is_reader(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> bool:

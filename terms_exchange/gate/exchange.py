@@ -8,6 +8,7 @@ from ..protocol.intent import parse_intent
 from .identify import accept_signer, verify_signer
 from .message import message_of
 from .signed import Admission, SignedVisit
+from .tallies import Proof
 
 
 class ExchangeVisit(SignedVisit):
@@ -19,6 +20,10 @@ class ExchangeVisit(SignedVisit):
         message = message_of(self.request, address)
         intent = parse_intent(message.headers.get("access-intent", ""))
         signer = verify_signer(self.worker, self.snapshot, read_claim(message), now)
-        self.operator, self.purpose = signer.claim.operator, intent.purpose
+        self.proof, self.operator, self.purpose = (
+            Proof.SIGNED,
+            signer.claim.operator,
+            intent.purpose,
+        )
         accept_signer(self.worker, signer, now)
         return self.apply_terms(address, message, signer, intent.purpose, intent.use, now)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from django.conf import settings
@@ -31,11 +31,12 @@ def is_open_path(path: str) -> bool:
 
 
 def is_exempt(request: HttpRequest) -> bool:
-    path, login_url = request.path_info, str(settings.LOGIN_URL)
+    root_urlconf, login_url = url_settings()
+    path, login_url = request.path_info, str(login_url)
     # Wagtail renders a preview by sending a made-up request through all the middleware.
     if is_open_path(path) or request.path == login_url or getattr(request, "is_dummy", False):
         return True
-    resolver = get_resolver(getattr(request, "urlconf", None))
+    resolver = get_resolver(getattr(request, "urlconf", None) or root_urlconf)
     # Resolving costs more than a signature on a large site, so most paths are ruled out first.
     if not _may_reach(_open_routes(resolver, login_url), path[1:]):
         return False
@@ -44,6 +45,11 @@ def is_exempt(request: HttpRequest) -> bool:
     except Resolver404:
         return False
     return match.view_name == login_url or any(map(_is_open, (match.tried or [[]])[-1]))
+
+
+@cache
+def url_settings() -> tuple[str, Any]:
+    return settings.ROOT_URLCONF, settings.LOGIN_URL
 
 
 @lru_cache(maxsize=16)

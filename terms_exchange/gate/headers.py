@@ -13,3 +13,8 @@ def names_in(response: HttpResponseBase) -> Collection[str]:
 
 def add_headers(response: HttpResponseBase, checked: ResponseHeaders) -> None:
     response.headers._store.update(checked._store)
+
+
+def add_header(response: HttpResponseBase, name: str, value: str) -> None:
+    """Only for a value that we wrote, in printable ASCII."""
+    response.headers._store[name.lower()] = name, value

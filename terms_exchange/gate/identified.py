@@ -1,5 +1,6 @@
 """A request that is signed and declares no intent, as today's signers send them."""
 
+from functools import lru_cache
 from time import time
 
 from django.db import Error
@@ -8,21 +9,20 @@ from django.http import HttpResponse, HttpResponseBase
 from ..protocol.botauth import read_claim
 from ..protocol.decision import Caller, Kind, decide
 from ..protocol.refusals import Code, Refusal
-from ..protocol.terms import Block
+from ..protocol.terms import Block, Purpose
 from .access import Grant
 from .guests import READER, Guest, note_page, recognise
 from .identify import Signer, accept_signer, verify_signer
 from .message import message_of
 from .signed import Admission, SignedVisit
 from .tallies import Proof
-from .unsigned import UnsignedVisit
+from .unsigned import UnsignedVisit, let_pass
 
 
 class IdentifiedVisit(SignedVisit):
     """Only revocation or an assigned purpose leaves a signer worse off than unsigned."""
 
     kind = Kind.IDENTIFIED
-    _signer: Signer | None = None
     _unsigned: UnsignedVisit | None = None
 
     def admit(self) -> HttpResponse | None:
@@ -35,13 +35,17 @@ class IdentifiedVisit(SignedVisit):
     def examine(self) -> Admission | None:
         now = time()
         address = self.site.address_of(self.request)
-        message = message_of(self.request, address)
         try:
+            message = message_of(self.request, address)
             signer = verify_signer(self.worker, self.snapshot, read_claim(message, False), now)
         except (Refusal, Error):
             return self._treat_as_unsigned(None)
         claim, standing = signer.claim, signer.standing
-        self.operator, self.purpose = claim.operator, standing.purpose or ""
+        self.proof, self.operator, self.purpose = (
+            Proof.SIGNED,
+            claim.operator,
+            standing.purpose or "",
+        )
         if not (standing.revoked or (standing.purpose and claim.is_bound)):
             return self._treat_as_unsigned(signer)
         try:
@@ -55,25 +59,27 @@ class IdentifiedVisit(SignedVisit):
 
     def _treat_as_unsigned(self, signer: Signer | None) -> Admission | None:
         guest = recognise(self.request, self.worker, self.snapshot)
-        note_page(self.request, self.worker, self.block, guest)
+        if guest.name:
+            note_page(self.request, self.worker, self.block, guest)
         if signer:
-            guest = _attributed(guest, signer, self.block)
+            guest = _attributed(guest, self.operator, signer.standing.purpose, self.block)
         elif guest is READER:
             guest = Guest(proof=Proof.FAILED)
-        self._unsigned = UnsignedVisit(
-            self.request, self.worker, self.snapshot, self.site, self.block, guest
-        )
+        if not let_pass(self.request, self.worker, self.site, self.block, guest):
+            self._unsigned = UnsignedVisit(
+                self.request, self.worker, self.snapshot, self.site, self.block, guest
+            )
         return None
 
 
-def _attributed(guest: Guest, signer: Signer, block: Block) -> Guest:
+@lru_cache(maxsize=1024)
+def _attributed(guest: Guest, operator: str, purpose: Purpose | None, block: Block) -> Guest:
     """A signature that anyone could send again names its operator, and grants nothing."""
-    caller, purpose = guest.caller, signer.standing.purpose
+    caller = guest.caller
     if purpose and purpose is not caller.purpose:
         assigned = Caller(Kind.NAMED, purpose)
         lifts_a_refusal = decide(block, caller).code and not decide(block, assigned).code
         caller = caller if lifts_a_refusal else assigned
-    operator = signer.claim.operator
     return Guest(
         caller, Proof.SIGNED, operator, Grant(Kind.IDENTIFIED, operator, guest.grant.purpose)
     )

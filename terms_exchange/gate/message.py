@@ -1,5 +1,6 @@
 """A Django request as its signer saw it."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -7,6 +8,8 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest
 
 from ..protocol.components import Message
+from ..protocol.fields import MAX_FIELD_BYTES
+from ..protocol.refusals import Code, Refusal
 from .snapshot import Address
 
 # What RFC 3986 allows in a path as it stands. Django's own helpers escape ; and =.
@@ -20,8 +23,9 @@ def message_of(request: HttpRequest, address: Address) -> Message:
         headers = _asgi_headers(request)
     else:
         raw_path = meta.get("RAW_URI") or meta.get("REQUEST_URI") or ""
-        headers = dict(zip(map(_header_name, meta), meta.values(), strict=True))
-        headers.pop("", None)
+        headers = {}
+        for name, key in _headers_among(tuple(meta)).items():
+            headers[name] = meta[key]
     path = raw_path.partition("?")[0]
     if path[:1] != "/" or meta.get("SCRIPT_NAME"):
         path = _path_as_signed(request, path)
@@ -34,7 +38,11 @@ def mount_of(request: HttpRequest) -> str:
 
 
 def header_names(request: HttpRequest) -> tuple[str, ...]:
-    return tuple(map(_header_name, request.META))
+    """Return nothing where they are too long to be read."""
+    try:
+        return tuple(_headers_among(tuple(request.META)))
+    except Refusal:
+        return ()
 
 
 def _path_as_signed(request: HttpRequest, path: str) -> str:
@@ -60,11 +68,24 @@ def _asgi_headers(request: ASGIRequest) -> dict[str, str]:
     for raw_name, raw_value in request.scope["headers"]:
         name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1").strip(" \t")
         headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    _check_names(headers)
     return headers
 
 
-@lru_cache(maxsize=512)
-def _header_name(key: str) -> str:
-    if key.startswith("HTTP_") or key in ("CONTENT_TYPE", "CONTENT_LENGTH"):
-        return key.removeprefix("HTTP_").lower().replace("_", "-")
-    return ""
+@lru_cache(maxsize=256)
+def _headers_among(keys: tuple[str, ...]) -> dict[str, str]:
+    """Return the key in META of each header, by name. A client sends the same ones each time."""
+    found = {
+        key.removeprefix("HTTP_").lower().replace("_", "-"): key
+        for key in keys
+        if key.startswith("HTTP_") or key in ("CONTENT_TYPE", "CONTENT_LENGTH")
+    }
+    _check_names(found)
+    return found
+
+
+def _check_names(names: Iterable[str]) -> None:
+    # Answers are remembered by them.
+    if sum(map(len, names)) > MAX_FIELD_BYTES:
+        detail = f"The names of a request's headers may take {MAX_FIELD_BYTES} bytes in all."
+        raise Refusal(Code.MALFORMED, detail)

@@ -28,7 +28,7 @@ from ..signals import request_refused
 from .caches import NO_STORE
 from .headers import add_headers
 from .message import header_names, mount_of
-from .snapshot import Address, Site
+from .snapshot import Address, Offer, Site
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -43,7 +43,7 @@ logger = logging.getLogger(__name__)
 def refusal_response(
     request: HttpRequest, refusal: Refusal, address: Address, site: Site | None = None
 ) -> HttpResponse:
-    code, meta = refusal.code, request.META
+    code, meta, offer = refusal.code, request.META, site.offer if site else None
     headers, terms_url = _headers(
         code,
         address,
@@ -53,11 +53,11 @@ def refusal_response(
         crawler_error(refusal, has_bid=not meta.keys().isdisjoint(_BID_KEYS)),
         refusal.retry_after,
     )
-    problem = _problem(refusal, address, site)
+    problem, body = _problem(code, refusal.detail, refusal.price, address, offer)
     if "html" in meta.get("HTTP_ACCEPT", "") and (page := _page(request, problem, terms_url)):
         response = HttpResponse(page, status=code.status)
     else:
-        response = HttpResponse(orjson.dumps(problem), PROBLEM_JSON, code.status)
+        response = HttpResponse(body, PROBLEM_JSON, code.status)
     add_headers(response, headers)
     log_refusal(request, refusal, response)
     return response
@@ -95,21 +95,21 @@ def _headers(
     return ResponseHeaders(given), terms_url
 
 
-def _problem(refusal: Refusal, address: Address, site: Site | None) -> dict[str, Any]:
-    problem: dict[str, Any] = {
-        "title": responses[refusal.code.status],
-        "status": refusal.code.status,
-        "code": refusal.code,
-        "detail": refusal.detail,
-    }
-    if site:
-        problem["terms"] = site.terms.id
-    if site and refusal.price:
-        payments = site.terms.payments
-        problem["price"] = refusal.price.as_json()
-        problem["payment"] = [{"method": method, "url": url} for method, url in payments]
-        problem["contact"] = site.contact or (payments[0].url if payments else f"{address.origin}/")
-    return problem
+@lru_cache(maxsize=256)
+def _problem(
+    code: Code, detail: str, price: Price | None, address: Address, offer: Offer | None
+) -> tuple[dict[str, Any], bytes]:
+    """Return the problem details of RFC 9457, and the same as JSON."""
+    status = code.status
+    problem = {"title": responses[status], "status": status, "code": code, "detail": detail}
+    if offer:
+        problem["terms"] = offer.terms_id
+    if offer and price:
+        fallback = offer.payments[0].url if offer.payments else f"{address.origin}/"
+        problem["price"] = price.as_json()
+        problem["payment"] = [payment._asdict() for payment in offer.payments]
+        problem["contact"] = offer.contact or fallback
+    return problem, orjson.dumps(problem)
 
 
 def _page(request: HttpRequest, problem: dict[str, Any], terms_url: str) -> str | None:

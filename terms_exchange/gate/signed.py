@@ -9,36 +9,34 @@ from django.http import HttpResponse, HttpResponseBase
 
 from ..ledger.log import record
 from ..ledger.payments import Payment
+from ..models import Receipt
 from ..protocol.bids import price_header
 from ..protocol.components import Message
-from ..protocol.decision import Caller, Kind, decide
+from ..protocol.decision import Kind
 from ..protocol.encoding import b64
-from ..protocol.intent import Intent
 from ..protocol.money import Price
-from ..protocol.receipts import Delivery, sign_receipt
+from ..protocol.receipts import sign_receipt
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Purpose, Use
-from ..protocol.tokens import Delegation
 from ..signals import receipt_issued
 from ..stores.contract import unavailable
 from ..stores.meter import seconds_left
-from .access import Grant
 from .caches import never_store
 from .content import content_of, drop_forbidden_body, drop_range, is_delivery
 from .credentials import Credentials
+from .headers import add_header
 from .identify import Signer
 from .paying import choose_payment
 from .responses import withhold
+from .rulings import Ruling, rule_on
 from .snapshot import Address
-from .tallies import Proof, Result
+from .tallies import Result
 from .visit import Visit
 
 DAY = 24 * 3600
 # Shared by all the operators that staff never touched, since anyone can become one.
 STRANGERS_DAILY_RECEIPTS = 100_000
 
-_NO_DELEGATION = None, frozenset[str]()
-_UP_TO_THE_DELEGATION = None, Code.DELEGATION_REQUIRED
 
 logger = logging.getLogger(__name__)
 
@@ -47,22 +45,15 @@ logger = logging.getLogger(__name__)
 class Admission:
     message: Message
     signer: Signer
-    intent: Intent
-    delegation: Delegation | None
+    ruling: Ruling
     price: Price | None
     payment: Payment | None
-    # The line has a price, which the payment meets or a free deal waives.
-    paid: bool
     at: float
 
 
 class SignedVisit(Visit):
     kind: Kind
     _admission: Admission | None = None
-
-    @property
-    def proof(self) -> Proof:
-        return Proof.SIGNED if self.operator else Proof.FAILED
 
     @abstractmethod
     def examine(self) -> Admission | None:
@@ -78,11 +69,7 @@ class SignedVisit(Visit):
             return self.refuse(refusal)
         if admission is None:
             return None
-        delegation = None if self.block.observed else admission.delegation
-        subject, scopes = delegation or _NO_DELEGATION
-        purpose, use = admission.intent
-        paid = admission.paid
-        self.terms.grant = Grant(self.kind, self.operator, purpose, use, subject, scopes, paid)
+        self.terms.grant = admission.ruling.grant
         if admission.payment:
             drop_range(self.request)
         return None
@@ -105,9 +92,9 @@ class SignedVisit(Visit):
             self._release()
             refused = self.refuse(refusal)
             return withhold(response, refused) if refused else response
-        response.headers["Access-Receipt"] = receipt
+        add_header(response, "Access-Receipt", receipt)
         if admission.payment:
-            response.headers["crawler-charged"] = price_header(admission.payment.charge.price)
+            add_header(response, "crawler-charged", price_header(admission.payment.charge.price))
             self.count(Result.CHARGED)
         elif admission.price:
             self.count(Result.CHARGED, unpaid=admission.price)
@@ -116,7 +103,7 @@ class SignedVisit(Visit):
         if not (admission.payment or admission.signer.standing.known):
             self._count_stranger_receipts(1, admission.at)
         if receipt_issued.receivers:
-            receipt_issued.send_robust(Delivery, request=self.request, receipt=receipt)
+            receipt_issued.send_robust(Receipt, request=self.request, receipt=receipt)
         return response
 
     def abandon(self) -> None:
@@ -133,53 +120,62 @@ class SignedVisit(Visit):
         use: Use | None,
         now: float,
     ) -> Admission:
-        block, snapshot = self.block, self.snapshot
+        block, headers = self.block, message.headers
         # A signature for a host that may not be ours could have been relayed by that host.
         approved = signer.standing.approved and address.is_ours
-        caller = Caller(self.kind, purpose, use, approved)
-        decision = decide(block, caller)
-        credentials = Credentials(
-            self.worker, snapshot, self.site.audiences(address), self.operator, now
-        )
-        delegation = None
-        token = message.headers.get("access-delegation")
-        if token is not None and decision.code in _UP_TO_THE_DELEGATION:
-            delegation = credentials.delegation(token)
-            decision = decide(block, Caller(self.kind, purpose, use, approved, delegation.scopes))
-        decision.enforce()
-        assert decision.rule
+        asked = block, block.observed, self.kind, self.operator, approved, purpose, use
+        credentials = None
+        if "access-delegation" not in headers:
+            ruling = rule_on(*asked, None)
+        else:
+            credentials = self._credentials(address, now)
+            try:
+                ruling = rule_on(*asked, credentials.delegation(headers["access-delegation"]))
+            except Refusal:
+                # A better token would be no help with what the terms refuse.
+                if (
+                    decision := rule_on(*asked, None).decision
+                ).code is not Code.DELEGATION_REQUIRED:
+                    decision.enforce()
+                raise
+        ruling.decision.enforce()
 
-        deal = snapshot.deals.get(self.operator) if address.is_ours else None
-        price = deal.price_for(decision.price) if deal and decision.price else decision.price
-        payment = choose_payment(message, price, credentials, deal) if price else None
+        price, payment = ruling.decision.price, None
+        if price:
+            deal = self.snapshot.deals.get(self.operator) if address.is_ours else None
+            if price := deal.price_for(price) if deal else price:
+                credentials = credentials or self._credentials(address, now)
+                payment = choose_payment(message, price, credentials, deal)
         if payment and not block.observed:
             payment.hold(now)
         else:
             payment = None
             if not signer.standing.known:
                 self._check_stranger_budget(now)
-        intent = Intent(purpose, use or decision.rule.use)
-        paid = bool(decision.price) and not block.observed
-        return Admission(message, signer, intent, delegation, price, payment, paid, now)
+        return Admission(message, signer, ruling, price, payment, now)
+
+    def _credentials(self, address: Address, now: float) -> Credentials:
+        audiences = self.site.audiences(address)
+        return Credentials(self.worker, self.snapshot, audiences, self.operator, now)
 
     def _record(self, admission: Admission, response: HttpResponseBase) -> str:
-        claim, key = admission.signer.claim, admission.signer.key
-        delivery = Delivery(
-            admission.message,
-            claim.operator,
-            key.thumbprint,
-            claim.signature,
-            admission.intent,
-            self.site.terms.id,
-            admission.at,
-            response.status_code,
-            content_of(response),
-            admission.delegation.subject if admission.delegation else None,
-            admission.payment.charge if admission.payment else None,
-            self.kind is Kind.IDENTIFIED,
+        claim, key, payment = admission.signer.claim, admission.signer.key, admission.payment
+        receipt = sign_receipt(
+            self.snapshot.signing_key,
+            message=admission.message,
+            operator=claim.operator,
+            key_thumbprint=key.thumbprint,
+            signature=claim.signature,
+            intent=admission.ruling.intent,
+            terms_id=self.site.terms.id,
+            admitted_at=admission.at,
+            status=response.status_code,
+            body=content_of(response),
+            subject=admission.ruling.subject,
+            charge=payment.charge if payment else None,
+            assigned=self.kind is Kind.IDENTIFIED,
         )
-        receipt = sign_receipt(delivery, self.snapshot.signing_key)
-        record(receipt, (claim.base, b64(claim.signature), key.json), admission.payment)
+        record(receipt, (claim.base, b64(claim.signature), key.json), payment)
         return receipt
 
     def _release(self) -> None:

@@ -19,7 +19,7 @@ from ..models import Crawler, Generation, Issuer, Operator, Origin, PathRule, Re
 from ..protocol import terms_txt
 from ..protocol.keys import KeySet, PrivateKey
 from ..protocol.paths import Matcher
-from ..protocol.terms import Block, Purpose, Terms
+from ..protocol.terms import Block, Payment, Purpose, Terms
 from ..protocol.urls import authority_of, normalize_authority
 from ..publishing.prefixes import add_languages, language_prefixes
 from .referrals import Referrers
@@ -39,6 +39,14 @@ class Address(NamedTuple):
     @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.authority}"
+
+
+class Offer(NamedTuple):
+    """What a refusal says of the site."""
+
+    terms_id: str
+    payments: tuple[Payment, ...]
+    contact: str
 
 
 class Site:
@@ -74,6 +82,10 @@ class Site:
             # MySQL finds the page "premium" by the slug "PREMIUM".
             ignore_case=any(connection.vendor == "mysql" for connection in connections.all()),
         )
+
+    @cached_property
+    def offer(self) -> Offer:
+        return Offer(self.terms.id, self.terms.payments, self.contact)
 
     def is_same_as(self, other: "Site") -> bool:
         return self.terms is other.terms and all(

@@ -1,6 +1,6 @@
 """Outcomes and referrals, counted in memory and added to daily rows."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from enum import StrEnum
@@ -25,6 +25,7 @@ MAX_STRANGERS = 50
 # Kept for a day that is over: the busiest.
 MAX_SECTIONS = 100
 OTHER = "*"
+_BATCH = 64
 
 
 class Result(StrEnum):
@@ -67,22 +68,32 @@ class Outcome(NamedTuple):
     unpaid: Price | None = None
 
 
+# An outcome's fields as a plain tuple, which is all that a request has time to make.
+_Fields = tuple[int, str, str, str, bool, str, str, Price | None]
 _Sums = defaultdict[Labels, list[int]]
 
 
 class Tallies:
     def __init__(self, is_known: Callable[[str], bool] = lambda url: False) -> None:
         self._is_known = is_known
-        self._counts: defaultdict[Outcome, int] = defaultdict(int)
+        self._recent: deque[_Fields] = deque()
+        self._counts: defaultdict[_Fields, int] = defaultdict(int)
         self._referrals: Counter[tuple[str, ...]] = Counter()
         self._pages: list[tuple[str, str]] = []
         self._lock = Lock()
         self._named: dict[tuple[Facet, date], set[str]] = {}
         self._tidied: date | None = None
 
-    def count(self, outcome: Outcome, times: int = 1) -> None:
+    def note(self, outcome: _Fields) -> None:
+        """Count one request. This takes no lock, and sums them a batch at a time."""
+        self._recent.append(outcome)
+        if len(self._recent) >= _BATCH:
+            self._count_recent()
+
+    def count(self, outcome: _Fields, times: int = 1) -> None:
         with self._lock:
             if len(self._counts) >= MAX_PENDING and outcome not in self._counts:
+                outcome = Outcome(*outcome)
                 operator = OTHER if self._is_stranger(outcome.operator) else outcome.operator
                 outcome = outcome._replace(section=OTHER, operator=operator)
             self._counts[outcome] += times
@@ -101,6 +112,7 @@ class Tallies:
     def flush(self, now: float) -> None:
         moment = local_time(now)
         day = moment.date()
+        self._count_recent()
         with self._lock:
             counts, self._counts = self._counts, defaultdict(int)
             referrals, self._referrals = self._referrals, Counter()
@@ -123,14 +135,21 @@ class Tallies:
             _tidy(day)
             self._tidied = day
 
+    def _count_recent(self) -> None:
+        recent = self._recent
+        with self._lock:
+            batch = Counter([recent.popleft() for _ in range(len(recent))])
+        for outcome, times in batch.items():
+            self.count(outcome, times)
+
     def _sum(
-        self, day: date, hour: int, counts: dict[Outcome, int], referrals: Counter[tuple[str, ...]]
+        self, day: date, hour: int, counts: dict[_Fields, int], referrals: Counter[tuple[str, ...]]
     ) -> _Sums:
         sums: _Sums = defaultdict(lambda: [0] * len(Tally.SUMS))
         # Summed without the section first, since that is what makes outcomes many.
         kinds: Counter[Any] = Counter()
         examples: dict[Any, tuple[Outcome, int]] = {}
-        for outcome, times in counts.items():
+        for outcome, times in zip(map(Outcome._make, counts), counts.values(), strict=True):
             if (kind := outcome[2:]) not in examples:
                 examples[kind] = outcome, Tally.SUMS.index(_column(outcome))
             kinds[kind] += times

@@ -10,17 +10,30 @@ from .caches import keep_private
 from .guests import Guest
 from .responses import withhold
 from .snapshot import Site, Snapshot
-from .tallies import Proof, Result
+from .tallies import Result
 from .visit import Visit
 from .worker import Worker
 
 _ANSWERED_BY_LOGIN = (Code.SIGNATURE_REQUIRED, Code.UNSIGNED_DENIED, Code.DIRECTORY_UNAVAILABLE)
 _PREFLIGHT_HEADERS = ("access-control-", "allow", "vary")
+# Reading an enum's member is slow before Python 3.12.
+_ALLOW, _PASSED = Unsigned.ALLOW, Result.PASSED
+
+
+def let_pass(request: HttpRequest, worker: Worker, site: Site, block: Block, guest: Guest) -> bool:
+    """Count a request that nothing stops or changes. False means that it needs a visit."""
+    caller, proof, name, grant = guest
+    if block.unsigned is not _ALLOW or (caller.purpose and decide(block, caller).code):
+        return False
+    request.terms.grant = grant  # type: ignore[attr-defined]
+    purpose = caller.purpose or ""
+    worker.tallies.note(
+        (site.pk, block.section, proof, _PASSED, block.observed, name, purpose, None)
+    )
+    return True
 
 
 class UnsignedVisit(Visit):
-    _governed = False
-
     def __init__(
         self,
         request: HttpRequest,
@@ -32,17 +45,15 @@ class UnsignedVisit(Visit):
     ) -> None:
         super().__init__(request, worker, snapshot, site, block)
         self.guest = guest
-        self.operator, self.purpose = guest.name, guest.caller.purpose or ""
-
-    @property
-    def proof(self) -> Proof:
-        return self.guest.proof
+        self.proof, self.operator, self.purpose = (
+            guest.proof,
+            guest.name,
+            guest.caller.purpose or "",
+        )
 
     def admit(self) -> HttpResponse | None:
         self.terms.grant = self.guest.grant
         decision = decide(self.block, self.guest.caller)
-        is_closed = self.block.unsigned is not Unsigned.ALLOW
-        self._governed = (is_closed or bool(decision.code)) and not self.block.observed
         try:
             if decision.code and not self._is_excused(decision):
                 decision.enforce()
@@ -52,7 +63,7 @@ class UnsignedVisit(Visit):
         return None
 
     def settle(self, response: HttpResponseBase) -> HttpResponseBase:
-        if not self._governed:
+        if self.block.observed:
             return response
         if _is_preflight(self.request):
             # Anyone can dress a request as a preflight, and many views answer any method.

@@ -10,16 +10,14 @@ from ..protocol.terms import Block
 from .access import RequestTerms
 from .responses import refusal_response
 from .snapshot import Site, Snapshot
-from .tallies import Outcome, Proof
+from .tallies import Proof
 from .worker import Worker
+
+_FAILED = Proof.FAILED
 
 
 class Visit(ABC):
     """A request that the gate must look into. Any of its steps may block."""
-
-    # As the tallies will have them.
-    operator = ""
-    purpose = ""
 
     def __init__(
         self, request: HttpRequest, worker: Worker, snapshot: Snapshot, site: Site, block: Block
@@ -30,10 +28,8 @@ class Visit(ABC):
         self.site = site
         self.block = block
         self.terms: RequestTerms = request.terms  # type: ignore[attr-defined]
-
-    @property
-    @abstractmethod
-    def proof(self) -> Proof: ...
+        # As the tallies will have them. Nothing is proven until a signature verifies.
+        self.proof, self.operator, self.purpose = _FAILED, "", ""
 
     @abstractmethod
     def admit(self) -> HttpResponse | None:
@@ -56,16 +52,7 @@ class Visit(ABC):
         )
 
     def count(self, outcome: str, *, unpaid: Price | None = None) -> None:
-        block = self.block
-        self.worker.tallies.count(
-            Outcome(
-                self.site.pk,
-                block.section,
-                self.proof,
-                outcome,
-                block.observed,
-                self.operator,
-                self.purpose,
-                unpaid,
-            )
+        site, section, observed = self.site.pk, self.block.section, self.block.observed
+        self.worker.tallies.note(
+            (site, section, self.proof, outcome, observed, self.operator, self.purpose, unpaid)
         )

@@ -16,6 +16,7 @@ from ..models import Generation
 from ..stores import open_store
 from ..stores.meter import Meter
 from . import under_test
+from .exemptions import url_settings
 from .housekeeper import TICK_SECONDS, Chore, Housekeeper
 from .snapshot import Snapshot
 from .tallies import Tallies
@@ -109,6 +110,7 @@ def on_edit(**kwargs: Any) -> None:
 
 
 def on_setting_changed(setting: str, **kwargs: Any) -> None:
+    url_settings.cache_clear()
     if setting in {"TERMS_EXCHANGE", "CACHES", "SECRET_KEY", "ROOT_URLCONF", "LANGUAGES"}:
         reset()
 

@@ -1,6 +1,5 @@
 """Paying for one delivery: hold before the view, then settle or release."""
 
-import os
 from collections.abc import Callable, Sequence
 from time import time
 from typing import NamedTuple, Protocol
@@ -48,7 +47,7 @@ class Deal(NamedTuple):
 
 
 class VoucherPayment:
-    _FIELDS = ("id", "holder", "held_until")
+    _FIELDS = ("id", "held_until")
     _SPEND = "SET held_until = NULL WHERE id = %s AND held_until IS NOT NULL"
 
     def __init__(self, voucher: Voucher, price: Price) -> None:
@@ -60,31 +59,29 @@ class VoucherPayment:
             )
         self.charge = Charge(price, {"method": "voucher", "iss": voucher.issuer, "jti": voucher.id})
         self._id = digest(f"{voucher.issuer}\n{voucher.id}")
-        self._holder = os.urandom(16).hex()
+        # Also tells our hold from that of a request that took the voucher over.
+        self._held_until = 0.0
 
     def hold(self, now: float) -> None:
-        until = now + HOLD_SECONDS
-        if self._insert(until):
+        if self._insert(now):
             return
         lapsed = VoucherUse.objects.filter(pk=self._id, held_until__lt=now)
-        if not lapsed.update(holder=self._holder, held_until=until):
+        if not lapsed.update(held_until=self._held_until):
             raise self._spent()
 
     def settle(self, receipt: Sequence[str]) -> None:
         spend = sql.Update(VoucherUse, self._SPEND, [self._id])
         while not sql.insert_if_updated(PendingReceipt, PendingReceipt.FIELDS, receipt, spend):
             # The row is gone if our hold lapsed, and the request that took it over released it.
-            if not self._insert(time() + HOLD_SECONDS):
+            if not self._insert(time()):
                 raise self._spent()
 
     def release(self) -> None:
-        sql.delete(
-            VoucherUse.objects.filter(pk=self._id, holder=self._holder, held_until__isnull=False)
-        )
+        sql.delete(VoucherUse.objects.filter(pk=self._id, held_until=self._held_until))
 
-    def _insert(self, held_until: float) -> bool:
-        row = self._id, self._holder, held_until
-        return sql.insert_if_absent(VoucherUse, self._FIELDS, row)
+    def _insert(self, now: float) -> bool:
+        self._held_until = now + HOLD_SECONDS
+        return sql.insert_if_absent(VoucherUse, self._FIELDS, (self._id, self._held_until))
 
     def _spent(self) -> Refusal:
         return Refusal(

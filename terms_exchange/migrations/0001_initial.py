@@ -343,7 +343,6 @@ class Migration(migrations.Migration):
             name="VoucherUse",
             fields=[
                 ("id", terms_exchange.models.fields.DigestField(primary_key=True, serialize=False)),
-                ("holder", models.CharField(max_length=32)),
                 ("held_until", models.FloatField(null=True)),
             ],
             options={

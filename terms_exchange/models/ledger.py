@@ -120,7 +120,6 @@ class VoucherUse(Model):
 
     # Of the voucher's issuer and id. A collision could only refuse a voucher, never pass one twice.
     id = DigestField(primary_key=True)
-    holder = models.CharField(max_length=32)
     held_until = models.FloatField(null=True)
 
     class Meta:

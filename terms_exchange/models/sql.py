@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from django.db import connections, models, router, transaction
 from django.db.models.constants import OnConflict
 
+from .connections import bare_cursor, connection_of
+
 
 class Update(NamedTuple):
     model: type[models.Model]
@@ -20,14 +22,14 @@ def insert(
     model: type[models.Model], names: tuple[str, ...], rows: Sequence[Sequence[Any]]
 ) -> None:
     """Insert rows of plain values in one statement."""
-    connection = connections[router.db_for_write(model)]
+    connection = connection_of(model)
     statement = _insert_statement(connection.alias, model, names, len(rows), False)
     _execute(connection, statement, rows[0] if len(rows) == 1 else [*chain(*rows)])
 
 
 def insert_if_absent(model: type[models.Model], names: tuple[str, ...], row: Sequence[Any]) -> bool:
     """Insert a row unless its `id` is taken, and return whether it was new."""
-    connection = connections[router.db_for_write(model)]
+    connection = connection_of(model)
     if connection.vendor != "mysql":
         statement = _insert_statement(connection.alias, model, names, 1, True)
         return bool(_execute(connection, statement, row))
@@ -45,7 +47,7 @@ def insert_many(
     model: type[models.Model], names: tuple[str, ...], rows: Iterable[Sequence[Any]]
 ) -> None:
     """Insert a batch, in the way that is quickest for the database."""
-    connection: Any = connections[router.db_for_write(model)]
+    connection = connection_of(model)
     with connection.cursor() as cursor:
         # Only psycopg 3 has it.
         if connection.vendor == "postgresql" and hasattr(cursor, "copy"):
@@ -65,15 +67,15 @@ def insert_if_updated(
     model: type[models.Model], names: tuple[str, ...], row: Sequence[Any], update: Update
 ) -> bool:
     """Run an update and, if it meets a row, insert another: both or neither."""
-    connection: Any = connections[router.db_for_write(model)]
+    connection = connection_of(model)
     first, then = _paired_statements(connection.alias, model, names, update.model, update.clauses)
     if connection.vendor == "postgresql":
         # One round trip in place of four.
         statement = f"WITH updated AS ({first} RETURNING 1) {then} FROM updated"
         return bool(_execute(connection, statement, [*update.parameters, *row]))
-    if _is_bare_sqlite(connection) and not connection.connection.in_transaction:
+    if (bare := bare_cursor(connection)) and not bare.connection.in_transaction:
         # As a context, sqlite3's connection commits or rolls back.
-        with connection.wrap_database_errors, connection.connection as bare:
+        with connection.wrap_database_errors, bare.connection:
             bare.execute("BEGIN IMMEDIATE")
             is_met = bare.execute(_for_sqlite(first), update.parameters).rowcount
             return bool(is_met and bare.execute(_for_sqlite(then), row))
@@ -98,27 +100,13 @@ def delete(rows: models.QuerySet[Any]) -> int:
     return int(models.QuerySet._raw_delete(rows, router.db_for_write(rows.model)))
 
 
-def _is_bare_sqlite(connection: Any) -> bool:
-    """Tell whether Django's layers around a cursor, which cost more than SQLite's write, are idle.
-
-    They are on an open connection that is sound, and that no wrapper or test is watching.
-    """
-    return bool(
-        connection.vendor == "sqlite"
-        and connection.connection
-        and not (connection.needs_rollback or connection.execute_wrappers)
-        and not connection.force_debug_cursor
-    )
-
-
 def _execute(connection: Any, statement: str, parameters: Sequence[Any]) -> int:
-    if _is_bare_sqlite(connection):
+    if bare := bare_cursor(connection):
         try:
-            count: int = connection.connection.execute(_for_sqlite(statement), parameters).rowcount
+            return bare.execute(_for_sqlite(statement), parameters).rowcount
         except Exception:
             with connection.wrap_database_errors:
                 raise
-        return count
     with connection.cursor() as cursor:
         cursor.execute(statement, parameters)
         return int(cursor.rowcount)

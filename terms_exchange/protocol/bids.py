@@ -60,16 +60,17 @@ class Bid(NamedTuple):
 
 
 def read_bid(headers: Mapping[str, str]) -> Bid | None:
-    names = [name for name in BID_HEADERS if name in headers]
-    if not names:
+    is_exact = EXACT_PRICE in headers
+    name = EXACT_PRICE if is_exact else MAX_PRICE
+    if name not in headers:
         return None
-    if len(names) > 1:
+    if is_exact and MAX_PRICE in headers:
         detail = f"Send {MAX_PRICE} or {EXACT_PRICE}, not both."
         raise Refusal(Code.MALFORMED, detail, crawler_error=CrawlerError.CONFLICTING_HEADERS)
     try:
-        return Bid(parse_price(headers[names[0]]), is_exact=names[0] == EXACT_PRICE)
+        return Bid(parse_price(headers[name]), is_exact)
     except ValueError as error:
-        detail = f"In {names[0]}, {error}."
+        detail = f"In {name}, {error}."
         raise Refusal(Code.MALFORMED, detail, crawler_error=CrawlerError.INVALID_VALUE) from None
 
 

@@ -98,14 +98,11 @@ def sign_request(
     return {"Signature-Agent": agent_header, **sign_base(base, key, LABEL)}
 
 
-def accept_signature(headers: Iterable[str]) -> str:
+@lru_cache(maxsize=256)
+def accept_signature(headers: tuple[str, ...]) -> str:
     """Return the `Accept-Signature` value for a request that had these headers."""
-    return _accept_signature(_exchange_fields(headers))
-
-
-@lru_cache(maxsize=64)
-def _accept_signature(exchange_fields: tuple[str, ...]) -> str:
-    wanted = _profile_components(tuple(dict.fromkeys(["access-intent", *exchange_fields])))
+    fields = dict.fromkeys(["access-intent", *_exchange_fields(headers)])
+    wanted = _profile_components(tuple(fields))
     return f'{LABEL}=({" ".join(each.identifier for each in wanted)});created;expires;tag="{TAG}"'
 
 
@@ -150,7 +147,7 @@ def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
     if signature.value is None:
         raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {outline.label}.")
     operator, key_id, algorithm, is_bound, covered = _vet(
-        outline, headers.get("signature-agent"), _exchange_fields(headers), for_exchange
+        outline, headers.get("signature-agent"), tuple(headers), for_exchange
     )
     max_lifetime = MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME
     if not 0 <= signature.expires - signature.created <= max_lifetime:
@@ -170,13 +167,13 @@ def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
 
 @lru_cache(maxsize=1024)
 def _vet(
-    outline: Outline, agent: str | None, exchange_fields: tuple[str, ...], for_exchange: bool
+    outline: Outline, agent: str | None, headers: tuple[str, ...], for_exchange: bool
 ) -> tuple[str, str, str | None, bool, Covered]:
     """Make the checks whose answers are the same for each of a signer's requests."""
     parameters, covered = outline.parameters, covered_by(outline.component_list)
     components = covered.components
     whole = {each.name for each in components if "key" not in each.parameters}
-    unbound = _why_unbound(components, whole, exchange_fields, parameters.get("nonce"))
+    unbound = _why_unbound(components, whole, _exchange_fields(headers), parameters.get("nonce"))
     if unbound and for_exchange:
         raise unbound
     if not whole & {"@authority", "@target-uri"}:
@@ -210,7 +207,6 @@ def _exchange_fields(headers: Iterable[str]) -> tuple[str, ...]:
     return tuple(filter(_is_exchange_field, headers))
 
 
-@lru_cache(maxsize=512)
 def _is_exchange_field(name: str) -> bool:
     if name.startswith("crawler-"):
         return name.endswith("-price")

@@ -1,10 +1,10 @@
 """The hash chain over receipts, and the checkpoints that sign its head."""
 
 import re
-from hashlib import sha256
 from typing import NamedTuple
 
 from . import jws
+from .encoding import sha256
 from .keys import KeySet, PrivateKey
 
 CHECKPOINT_TYPE = "access-checkpoint+jwt"
@@ -18,11 +18,11 @@ def link(previous: str, receipt: str) -> str:
 
 
 def leaf_of(receipt: str) -> bytes:
-    return sha256(receipt.encode(errors="replace")).digest()
+    return sha256(receipt.encode(errors="replace"))
 
 
 def link_leaf(previous: str, leaf: bytes) -> str:
-    return sha256(bytes.fromhex(previous) + leaf).hexdigest()
+    return sha256(bytes.fromhex(previous) + leaf).hex()
 
 
 class Checkpoint(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_SHA256 = hashlib.sha256()
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 
 
@@ -19,8 +20,15 @@ def unb64(text: str) -> bytes:
     return a2b_base64(text.encode().translate(_STANDARD) + b"=" * (-len(text) % 4))
 
 
+def sha256(data: bytes) -> bytes:
+    # Copying a blank hash spares OpenSSL a search for the algorithm.
+    state = _SHA256.copy()
+    state.update(data)
+    return state.digest()
+
+
 def sha256_b64(data: bytes) -> str:
-    return b64(hashlib.sha256(data).digest())
+    return b64(sha256(data))
 
 
 def json_object(source: bytes | str) -> dict[str, Any]:

@@ -13,7 +13,6 @@ MAX_WHOLE_DIGITS = 9
 _DECIMAL = re.compile(r"(?=\.?[0-9])([0-9]*)(?:\.([0-9]+))?")
 
 
-@lru_cache(maxsize=256)
 def parse_amount(text: str) -> int:
     """Return a decimal such as "0.002" as millionths."""
     match = _DECIMAL.fullmatch(text)
@@ -64,6 +63,7 @@ class Price(NamedTuple):
     currency: str
 
     @classmethod
+    @lru_cache(maxsize=256)
     def parse(cls, amount: str, currency: str) -> Self:
         micros = parse_amount(amount)
         if not micros:

@@ -105,6 +105,17 @@ class _Head:
     text: str
     parent: "_Head | None"
     patterns: list[_Pattern] = field(default_factory=list)
+    # Where it alone governs all that starts with the text, as in terms with no wildcards.
+    sole: Block | None = None
+
+
+def _longest_above(head: _Head) -> int:
+    length, parent = 0, head.parent
+    while parent:
+        if parent.patterns:
+            length = max(length, parent.patterns[0].length)
+        parent = parent.parent
+    return length
 
 
 class _Index:
@@ -121,6 +132,10 @@ class _Index:
                     parent = parent.parent
                 self._heads.append(_Head(pattern.head, parent))
             self._heads[-1].patterns.append(pattern)
+        for head in self._heads:
+            if len(head.patterns) == 1 and head.patterns[0].plain:
+                only = head.patterns[0]
+                head.sole = only.block if only.length > _longest_above(head) else None
         self._texts = [head.text for head in self._heads]
 
     def longest(self, path: str) -> list[Block]:
@@ -131,6 +146,8 @@ class _Index:
         length = 0
         while head:
             if slashed.startswith(head.text):
+                if head.sole and not found:
+                    return [head.sole]
                 for pattern in head.patterns:
                     if pattern.length < length:
                         break

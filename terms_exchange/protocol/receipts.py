@@ -1,13 +1,11 @@
 """Receipts: a site's signed statement of what it handed over, to whom and on what terms."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from hashlib import sha256
 from typing import Any, NamedTuple
 
 from . import jws
 from .components import Message
-from .encoding import b64, sha256_b64
+from .encoding import b64, sha256
 from .intent import Intent
 from .keys import KeySet, PrivateKey
 from .money import Price
@@ -26,52 +24,48 @@ class Charge(NamedTuple):
     payment: Mapping[str, str]
 
 
-@dataclass(slots=True)
-class Delivery:
-    """The facts that a receipt states."""
-
-    message: Message
-    operator: str
-    key_thumbprint: str
-    signature: bytes
-    intent: Intent
-    terms_id: str
+def sign_receipt(
+    key: PrivateKey,
+    *,
+    message: Message,
+    operator: str,
+    key_thumbprint: str,
+    signature: bytes,
+    intent: Intent,
+    terms_id: str,
     # When the signature was checked, so that a slow view cannot date a receipt past its expiry.
-    admitted_at: float
-    status: int
-    body: bytes | None
-    subject: str | None = None
-    charge: Charge | None = None
+    admitted_at: float,
+    status: int,
+    body: bytes | None,
+    subject: str | None = None,
+    charge: Charge | None = None,
     # Whether staff assigned the purpose, to a request that declared none.
-    assigned: bool = False
-
-
-def sign_receipt(delivery: Delivery, key: PrivateKey) -> str:
-    message, issued_at = delivery.message, int(delivery.admitted_at)
-    signature_digest = sha256(delivery.signature).digest()
+    assigned: bool = False,
+) -> str:
+    issued_at, signature_digest = int(admitted_at), sha256(signature)
     claims: dict[str, Any] = {
         "iss": message.origin,
         # A signature buys one receipt. The time leads, so that the log's index grows at one end.
-        "jti": f"{issued_at:010x}{signature_digest[:11].hex()}",
+        "jti": (issued_at.to_bytes(5) + signature_digest[:11]).hex(),
         "iat": issued_at,
-        "operator": delivery.operator,
-        "keyid": delivery.key_thumbprint,
-        "purpose": delivery.intent.purpose,
-        "use": delivery.intent.use,
-        "intent": "assigned" if delivery.assigned else "declared",
-        "terms": delivery.terms_id,
+        "operator": operator,
+        "keyid": key_thumbprint,
+        "purpose": intent.purpose,
+        "use": intent.use,
+        "intent": "assigned" if assigned else "declared",
+        "terms": terms_id,
         "method": message.method,
         "path": message.path,
-        "status": delivery.status,
+        "status": status,
         "sig": b64(signature_digest),
     }
-    if delivery.subject is not None:
-        claims["sub"] = delivery.subject
-    if delivery.body is not None:
-        claims["digest"] = sha256_b64(delivery.body)
-    if delivery.charge:
-        claims["price"] = delivery.charge.price.as_json()
-        claims["payment"] = delivery.charge.payment
+    if subject is not None:
+        claims["sub"] = subject
+    if body is not None:
+        claims["digest"] = b64(sha256(body))
+    if charge:
+        claims["price"] = charge.price.as_json()
+        claims["payment"] = charge.payment
     return jws.sign(claims, RECEIPT_TYPE, key)
 
 

@@ -55,15 +55,22 @@ def read_signatures(headers: Mapping[str, str]) -> list[Signature]:
 
 def read_inputs(header: str) -> list[Signature]:
     """Parse `Signature-Input`, or recall the parse of one that differed only in fresh values."""
-    pieces = _FRESH.split(header, len(_SAMPLES))
-    fresh = dict(zip(pieces[1::3], pieces[2::3], strict=True))
+    pieces = _FRESH.split(header, 3)
+    fresh = pieces[2::3]
     del pieces[2::3]
-    outline = _outline(*pieces) if len(header) <= MAX_FIELD_BYTES else None
-    if outline is None:
+    recalled = _outline(*pieces) if len(header) <= MAX_FIELD_BYTES else None
+    if recalled is None:
         return parse_inputs(header)
-    nonce = fresh["nonce"][1:-1] if "nonce" in fresh else None
-    inner_list = header.partition("=")[2]
-    return [Signature(outline, inner_list, int(fresh["created"]), int(fresh["expires"]), nonce)]
+    outline, created, expires, nonce = recalled
+    return [
+        Signature(
+            outline,
+            header.partition("=")[2],
+            int(fresh[created]),
+            int(fresh[expires]),
+            None if nonce is None else fresh[nonce][1:-1],
+        )
+    ]
 
 
 def parse_inputs(header: str) -> list[Signature]:
@@ -85,10 +92,11 @@ def parameter_list(parameters: Mapping[str, Any]) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _outline(opening: str, *pieces: str) -> Outline | None:
+def _outline(opening: str, *pieces: str) -> tuple[Outline, int, int, int | None] | None:
     """Parse the header with a sample in each gap. The pieces are a name and what follows, in turn.
 
-    None unless it is one signature in canonical form, and each gap is the parameter it looked like.
+    Returns its outline, and which gaps are its two times and its nonce. None unless it is one
+    signature in canonical form, and each gap is the parameter that it looked like.
     """
     names = pieces[::2]
     header = opening + "".join(
@@ -106,7 +114,10 @@ def _outline(opening: str, *pieces: str) -> Outline | None:
         and {"created", "expires"} <= found.keys()
         and all(serialize(value) == serialize(_SAMPLES[name]) for name, value in found.items())
     )
-    return only.outline if is_sound else None
+    if not is_sound:
+        return None
+    nonce = names.index("nonce") if "nonce" in names else None
+    return only.outline, names.index("created"), names.index("expires"), nonce
 
 
 def _value(header: str, label: str) -> bytes | None:

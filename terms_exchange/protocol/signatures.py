@@ -27,7 +27,10 @@ class Covered:
         self._layout = _layout(each.identifier for each in self.components)
 
     def base(self, message: Message, inner_list: str) -> str:
-        return _fill(self._layout, [read(message) for read in self._readers], inner_list)
+        values = []
+        for read in self._readers:
+            values.append(read(message))
+        return _fill(self._layout, values, inner_list)
 
 
 @lru_cache(maxsize=256)

@@ -76,7 +76,7 @@ class Block:
 
     path: str
     unsigned: Unsigned = Unsigned.ALLOW
-    rules: Mapping[Purpose, Rule] = field(default_factory=dict)
+    rules: Mapping[Purpose, Rule] = field(default_factory=dict, hash=False)
     # A site's own notes on a block, which no file carries.
     section: str = field(default="", compare=False)
     observed: bool = field(default=False, compare=False)

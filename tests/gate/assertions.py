@@ -1,6 +1,7 @@
 from collections import Counter
 
 from terms_exchange.gate import worker
+from terms_exchange.gate.tallies import Outcome
 
 
 def refusal(response):
@@ -23,7 +24,9 @@ def refusal(response):
 def tallies(*fields):
     """Return (*fields, count) for the outcomes that this worker has counted and not yet saved."""
     counts = Counter()
-    for outcome, times in worker.current().tallies._counts.items():
+    worker.current().tallies._count_recent()
+    for counted, times in worker.current().tallies._counts.items():
+        outcome = Outcome(*counted)
         values = outcome._asdict() | {"unpaid_micros": (outcome.unpaid or [0])[0]}
         counts[tuple(values[field] for field in fields)] += times
     return sorted((*values, times) for values, times in counts.items())

@@ -275,3 +275,11 @@ def test_junk_in_any_header_is_never_a_500(send, crawler, name, junk, at, cut):
     status = send("/members/a", headers).status_code
     assert status in (200, 400, 401, 402, 403)
     assert PendingReceipt.objects.count() - before == (status == 200)
+
+
+def test_header_names_past_the_limit_are_refused(send, crawler):
+    padding = {f"Access-{number}-{'x' * 200}": "1" for number in range(50)}
+    response = send("/news/a", signed(crawler.key) | padding)
+    assert refusal(response) == (400, "malformed")
+    assert "8192 bytes in all" in response.json()["detail"]
+    assert send("/news/a", {"Signature-Agent": '"https://bot.example"'} | padding).content == STORY

@@ -232,7 +232,9 @@ def test_our_own_signature_covers_what_a_refusal_asks_for():
     signed = sign_request(message, key, OPERATOR, now=NOW)
     claim = read_claim(Message.for_url("GET", URL, headers | signed))
     assert claim.verify([signer().public, key.public]) is key.public
-    assert signed["Signature-Input"].startswith(accept_signature(message.headers).split(")")[0])
+    assert signed["Signature-Input"].startswith(
+        accept_signature(tuple(message.headers)).split(")")[0]
+    )
     assert signed != sign_request(message, key, OPERATOR, now=NOW)
 
 

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from functools import partial
 
 import jwt
 import pytest
@@ -12,7 +12,6 @@ from terms_exchange.protocol.money import Price
 from terms_exchange.protocol.receipts import (
     RECEIPT_TYPE,
     Charge,
-    Delivery,
     price_of,
     sign_receipt,
     verify_receipt,
@@ -122,15 +121,16 @@ def test_an_unknown_critical_header_is_refused():
 
 def test_receipt():
     message = Message.for_url("GET", "https://news.example/a%2Fb?secret=1", {})
-    free = Delivery(message, OPERATOR, "k", b"sig", Intent(Purpose.AGENT), "t1", NOW, 200, None)
-    paid = replace(free, body=b"", subject="p1", charge=Charge(PRICE, {"method": "voucher"}))
-    receipt = sign_receipt(paid, KEY)
+    request = {"message": message, "operator": OPERATOR, "key_thumbprint": "k", "signature": b"sig"}
+    facts = {"intent": Intent(Purpose.AGENT), "terms_id": "t1", "admitted_at": NOW, "status": 200}
+    sign = partial(sign_receipt, KEY, **request, **facts)
+    receipt = sign(body=b"", subject="p1", charge=Charge(PRICE, {"method": "voucher"}))
     claims = verify_receipt(receipt, KEYS)
     options = {"verify_iat": False}
     assert claims == jwt.decode(receipt, jwt.PyJWK(KEY.public.jwk), ["EdDSA"], options)
     assert (claims["iss"], claims["path"]) == ("https://news.example", "/a%2Fb")
     assert (claims["digest"], price_of(claims)) == (sha256_b64(b""), PRICE)
-    extra = claims.keys() - verify_receipt(sign_receipt(free, KEY), KEYS).keys()
+    extra = claims.keys() - verify_receipt(sign(body=None), KEYS).keys()
     assert extra == {"digest", "sub", "price", "payment"}
     with pytest.raises(ValueError, match="not among"):
         verify_receipt(receipt, KeySet([signer().public]))
