@@ -69,6 +69,8 @@ class TermsExchangeMiddleware:
             # Django cancels the request when its client disconnects.
             await sync_to_async(step.abandon)()
             raise
+        if step.settles_at_once:
+            return _leaving(request, step.settle(response))
         return _leaving(request, await sync_to_async(step.settle)(response))
 
 

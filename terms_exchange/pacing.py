@@ -1,17 +1,66 @@
-"""Long loops in the background, in a process that also serves requests."""
+"""Long work in the background, in a process that also serves requests."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Event
 from time import sleep
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from django.core.signals import request_finished, request_started
 
 _Item = TypeVar("_Item")
 
-ITEMS_PER_TURN = 16
+ITEMS_PER_TURN = 8
+# So that the work goes on beside a slow request, or a steady stream of them.
+LONGEST_WAIT_SECONDS = 0.01
+
+
+class _Requests:
+    """Those that began while it was listening."""
+
+    def __init__(self) -> None:
+        self.under_way = 0
+        self.all_done = Event()
+        self.all_done.set()
+
+    def started(self, **kwargs: Any) -> None:
+        self.under_way += 1
+        self.all_done.clear()
+
+    def finished(self, **kwargs: Any) -> None:
+        self.under_way = max(self.under_way - 1, 0)
+        if not self.under_way:
+            self.all_done.set()
+
+
+_ahead: ContextVar[_Requests | None] = ContextVar("requests_ahead", default=None)
+
+
+@contextmanager
+def requests_first() -> Iterator[None]:
+    """Within this, the thread waits in `give_way` for the requests that are under way."""
+    requests = _Requests()
+    request_started.connect(requests.started, weak=False)
+    request_finished.connect(requests.finished, weak=False)
+    token = _ahead.set(requests)
+    try:
+        yield
+    finally:
+        _ahead.reset(token)
+        request_started.disconnect(requests.started)
+        request_finished.disconnect(requests.finished)
+
+
+def give_way() -> None:
+    """Let go of the interpreter. Otherwise a request waits 5 ms after each call to the system."""
+    sleep(0)
+    if requests := _ahead.get():
+        requests.all_done.wait(LONGEST_WAIT_SECONDS)
 
 
 def yielding(items: Iterable[_Item]) -> Iterator[_Item]:
-    """Let go of the interpreter now and then. Otherwise a request waits 5 ms for each turn."""
     for count, item in enumerate(items, start=1):
         yield item
         if count % ITEMS_PER_TURN == 0:
-            sleep(0)
+            give_way()

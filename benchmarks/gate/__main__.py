@@ -1,6 +1,7 @@
 """Measure what the gate adds to a request, against the paper and a baseline of stock parts."""
 
 from argparse import ArgumentParser
+from contextlib import nullcontext
 from math import ceil
 from statistics import median, quantiles
 from time import perf_counter
@@ -79,17 +80,18 @@ class Bench:
         with self.setups.site(setup) as site:
             rates = call(site, "benchmarks.gate.sealing.rates", *plan)
             for interface in self.options.interfaces:
-                with site.serving(interface):
-                    idle, busy, rate = call(
-                        site, "benchmarks.gate.sealing.readers", site.port, *plan
-                    )
-                rows.append([site.server, "None", *_percentiles(idle)])
-                rows.append([site.server, f"{rate:,.0f} receipts/s", *_percentiles(busy)])
+                for sealer, running in (("The worker", nullcontext), ("--follow", site.following)):
+                    with site.serving(interface), running():
+                        idle, busy, rate = call(
+                            site, "benchmarks.gate.sealing.readers", site.port, *plan
+                        )
+                    rows.append([site.server, sealer, "0", *_percentiles(idle)])
+                    rows.append([site.server, sealer, f"{rate:,.0f}", *_percentiles(busy)])
         speeds = [f"{pick(rates):,.0f}" for pick in (median, min, max)]
         headings = ["Receipts/s, median", "Slowest run", "Fastest run", "Target"]
         _show("PostgreSQL, sealing alone", markdown_table(headings, [[*speeds, "10,000"]]))
-        headings = ["Server", "Sealing", "Requests", "50th percentile", "99th percentile"]
-        _show("PostgreSQL, readers while their worker seals", markdown_table(headings, rows))
+        headings = ["Server", "Sealer", "Receipts/s", "Requests", "Median", "99th percentile"]
+        _show("PostgreSQL, readers during sealing", markdown_table(headings, rows))
 
     def _in_process(self, site, interface, names, count, *, persistent=True):
         plan = interface, persistent, names, self.options.runs, self._scaled(count)

@@ -32,7 +32,7 @@ def rates(runs, backlog):
 
 
 def readers(port, runs, backlog):
-    """Return readers' latencies without and with sealing, and the worker's receipts a second."""
+    """Return readers' latencies without and with sealing, and the receipts sealed a second."""
 
     def read():
         batch = on_schedule(port, READERS_A_SECOND, GATE, READER.requests(READERS_AT_A_TIME))
@@ -47,7 +47,7 @@ def readers(port, runs, backlog):
         start = perf_counter()
         sealing += read()
         while PendingReceipt.objects.exists():
-            assert perf_counter() - start < LONGEST_SECONDS, "the worker is not sealing"
+            assert perf_counter() - start < LONGEST_SECONDS, "nothing is sealing"
             sealing += read()
         seconds += perf_counter() - start
         while len(idle) < len(sealing):

@@ -1,7 +1,9 @@
 """The two set-ups, and sites on them whose server runs only when it is asked to."""
 
+import sys
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
 
 from tests import settings as base
@@ -59,6 +61,16 @@ class GateSite(Site):
             yield
         finally:
             self.stop()
+
+    @contextmanager
+    def following(self):
+        command = [sys.executable, "-u", "-m", "django", "terms_log", "seal", "--follow"]
+        with Popen(command, stdout=PIPE, **self.process_options) as sealer:
+            try:
+                assert sealer.stdout.readline(), "the sealer did not start"
+                yield
+            finally:
+                sealer.terminate()
 
 
 class Setups(ExitStack):

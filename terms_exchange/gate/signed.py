@@ -55,6 +55,10 @@ class SignedVisit(Visit):
     kind: Kind
     _admission: Admission | None = None
 
+    @property
+    def settles_at_once(self) -> bool:
+        return self._admission is None
+
     @abstractmethod
     def examine(self) -> Admission | None:
         """Find out who signed, then `apply_terms`. None means that there will be no receipt."""

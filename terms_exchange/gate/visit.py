@@ -31,6 +31,11 @@ class Visit(ABC):
         # As the tallies will have them. Nothing is proven until a signature verifies.
         self.proof, self.operator, self.purpose = _FAILED, "", ""
 
+    @property
+    def settles_at_once(self) -> bool:
+        """Tell whether `settle` will do no I/O, and so needs no thread."""
+        return True
+
     @abstractmethod
     def admit(self) -> HttpResponse | None:
         """Return the refusal, or None to let the view run."""

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from math import inf
 from threading import Lock
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..crawlers.lists import ListRefresher
 from ..discovery.keyring import Keyring
 from ..discovery.sightings import Sightings
 from ..ledger.log import seal
+from ..ledger.sealer import Sealer
 from ..models import Generation
 from ..stores import open_store
 from ..stores.meter import Meter
@@ -35,9 +37,11 @@ class Worker:
         self.sightings = Sightings(self.keyring)
         self.lists = ListRefresher()
         self.tallies = Tallies(lambda url: bool(self.snapshot and url in self.snapshot.operators))
+        sealer = Sealer()
         self.housekeeper = Housekeeper(
             Chore("reload the terms", lambda now: self.reload()),
-            Chore("seal receipts", lambda now: seal(seconds=TICK_SECONDS), at_exit=True),
+            Chore("seal receipts", lambda now: sealer.take_turn(TICK_SECONDS)),
+            Chore("seal the last receipts", lambda now: seal(seconds=1), inf, at_exit=True),
             Chore("share rate counts", lambda now: self.meter.flush(now)),
             Chore("maintain the nonce store", self.store.maintain),
             Chore("refresh crawler addresses", self._refresh_lists),

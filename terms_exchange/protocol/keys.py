@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
-import nacl.bindings
-import nacl.exceptions
 import nacl.signing
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
@@ -15,6 +13,7 @@ from jwt import PyJWTError
 from jwt.algorithms import ECAlgorithm, RSAAlgorithm
 from jwt.utils import raw_to_der_signature
 
+from .ed25519 import Signer, Verifier
 from .encoding import b64, compact_json, json_object, sha256_b64, unb64
 
 # RFC 9421 appendix B.1 prints the private halves of these, so they prove nothing.
@@ -79,7 +78,7 @@ def key_that_signed(
             if algorithm is None or algorithm == name:
                 try:
                     check(signature, data)
-                except (InvalidSignature, nacl.exceptions.BadSignatureError, ValueError):
+                except (InvalidSignature, ValueError):
                     continue
                 return key
     return None
@@ -87,16 +86,9 @@ def key_that_signed(
 
 def _load_ed25519(jwk: dict[str, str]) -> _Loaded:
     raw = unb64(jwk["x"])
-    if jwk["crv"] != "Ed25519" or len(raw) != nacl.bindings.crypto_sign_PUBLICKEYBYTES:
+    if jwk["crv"] != "Ed25519":
         raise ValueError("it is not an Ed25519 key")
-
-    def check(signature: bytes, data: bytes) -> None:
-        # libsodium takes both as one string, so a short signature would borrow from the data.
-        if len(signature) != nacl.bindings.crypto_sign_BYTES:
-            raise InvalidSignature
-        nacl.bindings.crypto_sign_open(signature + data, raw)
-
-    return {**jwk, "x": b64(raw)}, {"ed25519": check}
+    return {**jwk, "x": b64(raw)}, {"ed25519": Verifier(raw).verify}
 
 
 def _load_ec(jwk: dict[str, str]) -> _Loaded:
@@ -192,13 +184,13 @@ def _signing_key(entry: Any) -> PublicKey:
     return key
 
 
-class PrivateKey:
+class PrivateKey(Signer):
     """An Ed25519 signing key."""
 
     def __init__(self, seed: bytes) -> None:
+        super().__init__(seed)
         self.seed = seed
-        public, self._secret = nacl.bindings.crypto_sign_seed_keypair(seed)
-        self.public = PublicKey({"kty": "OKP", "crv": "Ed25519", "x": b64(public)})
+        self.public = PublicKey({"kty": "OKP", "crv": "Ed25519", "x": b64(self.public_key)})
 
     @classmethod
     def generate(cls) -> Self:
@@ -215,9 +207,6 @@ class PrivateKey:
             elif (jwk := json_object(source)).get("crv") == "Ed25519" and "d" in jwk:
                 return cls(unb64(str(jwk["d"])))
         raise ValueError("not an Ed25519 private key, as a JWK or an unencrypted PEM file")
-
-    def sign(self, data: bytes) -> bytes:
-        return nacl.bindings.crypto_sign(data, self._secret)[: nacl.bindings.crypto_sign_BYTES]
 
     def as_json(self) -> dict[str, str]:
         return {**self.public.jwk, "kid": self.public.thumbprint, "d": b64(self.seed)}

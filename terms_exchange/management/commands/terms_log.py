@@ -9,6 +9,7 @@ from tqdm import tqdm
 from ...audit.parallel import all_cores
 from ...ledger import archive, export
 from ...ledger.log import seal
+from ...ledger.sealer import follow
 from ...ledger.selection import ArchivedMeanwhile, Selection
 from ...ledger.verification import verify_stored
 from ...models import LogHead
@@ -22,7 +23,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        actions.add_parser("seal", help="seal, and do nothing more")
+        sealing = actions.add_parser("seal", help="seal, and do nothing more")
+        sealing.add_argument(
+            "--follow", action="store_true", help="go on until stopped, in the workers' place"
+        )
         actions.add_parser("verify", help="check every stored entry; exits 1 on damage")
 
         exporting = actions.add_parser("export", help="write the log to standard output")
@@ -59,6 +63,8 @@ class Command(BaseCommand):
         match options["action"]:
             case "seal":
                 self.stdout.write(f"Sealed {sealed:,} receipt(s).")
+                if options["follow"]:
+                    follow()
             case "verify":
                 self._verify(head)
             case "export":
