@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from ..protocol.decision import Caller, Kind, decide
@@ -77,7 +78,7 @@ def write(
 ) -> str:
     """Return a site's `own` robots.txt with the terms merged in. `open_paths` are patterns."""
     site = OwnRobots(own)
-    stated = [replace(block, observed=False) for block in blocks]
+    stated = [replace(block, observed=False) if block.observed else block for block in blocks]
     layout = Layout(stated)
     enforced = Layout(blocks) if any(block.observed for block in blocks) else layout
 
@@ -134,7 +135,7 @@ def _ever_shorter(groups: list[_Group]) -> Iterator[list[_Group]]:
 
 
 def _rules_size(rules: Rules) -> int:
-    return sum(len(pattern) for pattern, _ in rules) + len("Disallow: \n") * len(rules)
+    return sum(map(len, map(itemgetter(0), rules))) + len("Disallow: \n") * len(rules)
 
 
 def _size(site: OwnRobots, groups: list[_Group], signals: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.sax.saxutils import quoteattr
 
 from ..protocol.money import Price
 from ..protocol.terms import Action, Block, Purpose
@@ -24,17 +25,28 @@ class _Offer(NamedTuple):
 
 
 def write(layout: Layout, terms_url: str) -> str:
-    root = Element("rsl", {"xmlns": NAMESPACE, "max-age": str(MAX_AGE_DAYS)})
-    for pattern, (offers, refused) in layout.resolve(_offers):
-        content = SubElement(root, "content", url=pattern)
-        for offer in offers:
-            _add_licence(content, offer, refused, terms_url)
-        if not offers:
-            usage = "all" if "search" in refused else "ai-all"
-            SubElement(SubElement(content, "license"), "prohibits", type="usage").text = usage
-        SubElement(content, "terms").text = terms_url
-    indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+    contents = [
+        f"  <content url={quoteattr(pattern)}>{licences}</content>\n"
+        for pattern, licences in layout.resolve(lambda block: _licences(block, terms_url))
+    ]
+    return (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        f'<rsl xmlns="{NAMESPACE}" max-age="{MAX_AGE_DAYS}">\n{"".join(contents)}</rsl>\n'
+    )
+
+
+def _licences(block: Block, terms_url: str) -> str:
+    """Return what goes inside a block's <content>."""
+    content = Element("content")
+    offers, refused = _offers(block)
+    for offer in offers:
+        _add_licence(content, offer, refused, terms_url)
+    if not offers:
+        usage = "all" if "search" in refused else "ai-all"
+        SubElement(SubElement(content, "license"), "prohibits", type="usage").text = usage
+    SubElement(content, "terms").text = terms_url
+    indent(content, level=1)
+    return tostring(content, "unicode").removeprefix("<content>").removesuffix("</content>")
 
 
 def _offers(block: Block) -> tuple[list[_Offer], list[str]]:
