@@ -84,6 +84,9 @@ def test_staff_close_correct_and_mark_paid(statement, at):
     correct = url("statement_correct", statement.pk)
     assert "corrects nothing" in text_of(staff.post(correct, {"amount": "0", "reason": "x"}))
     staff.post(correct, {"amount": "-0.002", "reason": "Never arrived"})
+    again = staff.post(correct, {"amount": "-0.002", "reason": "Never arrived"}, follow=True)
+    assert "has this correction already" in text_of(again)
+    assert statement.corrections.count() == 1
     assert Correction.objects.get().micros == -2000
     assert "0.01 USD" in text_of(staff.get(url("statement_paid", statement.pk)))
     assert owed() == 4000

@@ -14,11 +14,16 @@ def mark_paid(statement: Statement) -> bool:
     return is_new
 
 
-def correct(statement: Statement, micros: int, reason: str) -> Correction:
+def correct(statement: Statement, micros: int, reason: str) -> bool:
+    """Return False if it was entered already, as by a double click."""
     # Under the lock, ids are in the order of their commits, which closing relies on.
     with Books.locked():
+        entered = Correction.objects.filter(statement=statement, micros=micros)
+        if reason in entered.values_list("reason", flat=True):
+            return False
         _add_to_balance(statement, micros)
-        return Correction.objects.create(statement=statement, micros=micros, reason=reason)
+        Correction.objects.create(statement=statement, micros=micros, reason=reason)
+    return True
 
 
 def _add_to_balance(statement: Statement, micros: int) -> None:

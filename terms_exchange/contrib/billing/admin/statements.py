@@ -126,10 +126,14 @@ class StatementAdmin(MoneyAdmin):
             title = gettext("Add a correction")
             return self._page(request, statement, "correct.html", title=title, form=form)
         micros = form.cleaned_data["amount"]
-        books.correct(statement, micros, form.cleaned_data["reason"])
-        done = gettext("A correction of %s goes on the next statement.")
-        self.log_change(request, statement, done := done % str(Price(micros, statement.currency)))
-        self.message_user(request, done)
+        if books.correct(statement, micros, form.cleaned_data["reason"]):
+            done = gettext("A correction of %s goes on the next statement.")
+            done %= str(Price(micros, statement.currency))
+            self.log_change(request, statement, done)
+            self.message_user(request, done)
+        else:
+            repeated = gettext("It has this correction already. For a second, change the reason.")
+            self.message_user(request, repeated, "warning")
         return redirect(self._url("change", statement.pk))
 
     @admin.display(description=_("month"), ordering="month__first_day")
