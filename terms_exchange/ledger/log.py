@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from time import monotonic, time
 from typing import Any
 
-from django.db.models import QuerySet
-
 from ..models import LogHead, PendingReceipt, Receipt, sql
 from ..models.ledger import STRETCH_BITS
 from ..pacing import yielding
@@ -53,17 +51,11 @@ def _seal_batch(key: PrivateKey, newest: int) -> int:
         claims: list[Columns] = []
         sql.insert_many(Receipt, _SEALED, _chained(head, batch, claims))
         roll_up(claims)
-        sql.delete(_exactly([row[0] for row in batch]))
+        # By id and never by range: a lower id may commit after this batch was read.
+        sql.delete(PendingReceipt.objects.filter(pk__in=sql.among(row[0] for row in batch)))
         head.checkpoint = sign_checkpoint(Checkpoint(head.size, head.hash, int(time())), key)
         head.save()
     return len(batch)
-
-
-def _exactly(ids: list[int]) -> QuerySet[PendingReceipt]:
-    """A range is quicker, but not if it has a gap: that id may commit after the batch was read."""
-    if ids[-1] - ids[0] < len(ids):
-        return PendingReceipt.objects.filter(pk__range=(ids[0], ids[-1]))
-    return PendingReceipt.objects.filter(pk__in=ids)
 
 
 def _chained(head: LogHead, batch: list[Any], claims: list[Columns]) -> Iterator[tuple[Any, ...]]:

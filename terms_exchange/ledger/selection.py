@@ -12,7 +12,7 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
-from ..models import LogHead, Receipt
+from ..models import LogHead, Receipt, sql
 from ..models.ledger import STRETCH_BITS
 from ..protocol.columns import column_path
 from ..protocol.terms import PaymentMethod, Purpose
@@ -88,7 +88,7 @@ class Selection:
         if self.filters:
             found = chain.from_iterable(self._search(head))
             while indexes := list(islice(found, PAGE_SIZE)):
-                yield list(rows.filter(index__in=indexes))
+                yield list(rows.filter(index__in=sql.among(indexes)))
             return
         after, last = self.bounds(head)
         while page := list(rows.filter(index__gt=after, index__lte=last)[:PAGE_SIZE]):

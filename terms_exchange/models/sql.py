@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db import connections, models, router, transaction
 from django.db.models.constants import OnConflict
+from django.db.models.expressions import RawSQL
 
 from .connections import bare_cursor, connection_of
 
@@ -93,6 +94,11 @@ def increment(
     new = {"id": pk, **defaults, **amounts}
     if not row.update(**sums) and not insert_if_absent(model, tuple(new), [*new.values()]):
         row.update(**sums)
+
+
+def among(ids: Iterable[int]) -> RawSQL:
+    """For `__in`, with at least one id. The ORM takes microseconds over each value of a list."""
+    return RawSQL(", ".join([f"{each:d}" for each in ids]), ())
 
 
 def delete(rows: models.QuerySet[Any]) -> int:
