@@ -35,9 +35,9 @@ class PageTermsMiddleware(MiddlewareMixin):
         if not _is_page(request) or response.status_code != 200:
             return response
         # The page cache answers with no look-up. Its entries differ in when they expire.
-        was_looked_up = hasattr(response, "template_name")
-        page = request.current_page.pk if was_looked_up else response.get("Expires")  # type: ignore[attr-defined]
-        redirect = recheck(request, page)
+        # A site with no pages answers with a welcome, which is no page either.
+        page = hasattr(response, "template_name") and request.current_page  # type: ignore[attr-defined]
+        redirect = recheck(request, page.pk if page else response.get("Expires"))
         return withhold(response, redirect) if redirect else response
 
 

@@ -72,6 +72,10 @@ def test_an_apphook_is_gated_where_it_answers(newsroom, pages):
     assert status("/en/archive/2020/") == 404
 
 
+def test_a_site_with_no_pages_shows_the_welcome_page(newsroom):
+    assert "cms/welcome.html" in [each.name for each in Client().get("/en/").templates]
+
+
 def test_the_sitemap_stays_open(pages):
     govern(pages.home)
     assert "/en/premium/story/" in Client().get("/sitemap.xml").text
