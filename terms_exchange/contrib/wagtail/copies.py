@@ -78,7 +78,9 @@ def originals() -> Iterator[tuple[str, str]]:
 
 def _main_text(page: Any) -> str:
     """Return its longest text field, or else its title. A page is often copied as a template."""
-    fields = [f for f in page._meta.fields if isinstance(f, models.TextField | StreamField)]
+    # Not `url_path`, which differs in every copy.
+    editable = (field for field in page._meta.fields if field.editable)
+    fields = [field for field in editable if isinstance(field, models.TextField | StreamField)]
     return str(max([page.title, *(field.value_to_string(page) for field in fields)], key=len))
 
 

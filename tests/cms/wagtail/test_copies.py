@@ -43,6 +43,14 @@ def test_a_copy_out_of_a_section_is_named_and_then_gated(news):
     assert is_gated("/free/draft/")
 
 
+def test_a_copied_section_with_no_text_of_its_own_is_one_finding(news):
+    series = add(news.premium, "series")
+    for slug in ("one", "two"):
+        add(series, slug, body=SECRET)
+    fresh(series).copy(to=fresh(news.free), recursive=True)
+    assert other_addresses() == [["/free/series/"]]
+
+
 def test_a_stream_field_is_compared_too(news):
     feature = add(news.premium, "feature", Feature, body=[("text", SECRET)])
     copy = fresh(feature).copy(to=fresh(news.free), update_attrs={"title": "Renamed"})
