@@ -20,6 +20,7 @@ from django.utils.translation import gettext_lazy as _
 from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
 from ..pages.hosts import without_origin
 from ..pages.routes import Route, routes
+from . import copies
 
 # Its other views give titles and menus, and no placeholder's content.
 _REST_VIEWS = {
@@ -138,6 +139,9 @@ class DjangoCms(Adapter):
                 if name := _REST_VIEWS.get(f"{base.__module__}.{base.__name__}"):
                     found[route.path.rstrip("*/") + "/"] = name
         return (Exposure(path, name) for path, name in found.items())
+
+    def originals(self) -> Iterator[tuple[str, str]]:
+        return copies.originals()
 
     def serves_pages(self, route: Route) -> bool:
         return route.view is views.details

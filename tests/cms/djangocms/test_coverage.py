@@ -5,7 +5,10 @@ from io import StringIO
 import pytest
 from django.contrib.sites.models import Site
 from django.core.management import CommandError, call_command
+from django.db.models import Value
+from django.db.models.functions import Concat, Replace
 from django.test import Client
+from djangocms_text.models import Text
 
 from terms_exchange.contrib.pages.coverage import findings
 from terms_exchange.contrib.pages.generating import detach
@@ -14,6 +17,10 @@ from terms_exchange.testing import publish_terms
 from tests.cms.common import fix_all, other_addresses, type_rule
 
 from .newsroom import MEMBERS, assert_gated, status
+
+
+def texts_of(content):
+    return Text.objects.filter(placeholder__in=content.placeholders.all())
 
 
 def test_the_api_and_the_feed_are_named_and_then_gated(newsroom, pages):
@@ -89,6 +96,30 @@ def test_so_is_its_overwritten_url(newsroom, pages):
         for path, text in leaks.items():
             assert_gated(f"/{language}/{path}/", text)
     assert status("/en/gratis/") == 200
+
+
+def test_a_copy_out_of_a_section_is_named_while_it_has_the_same_text(newsroom, pages):
+    # A link is a plugin of its own, whose id differs in a copy.
+    Text.objects.update(body=Concat("body", Value('<cms-plugin id="0"></cms-plugin>')))
+    for page in (pages.brief, pages.story):
+        newsroom.post("cms_page_copy_page", page.pk, target=pages.free.pk, position=0)
+    brief, story = pages.free.reload().get_child_pages().order_by("pk")
+    texts_of(newsroom.content(brief)).update(body=Replace("body", Value('"0"'), Value('"00"')))
+    texts_of(newsroom.content(story)).update(body="Free news. " * 60)
+    texts_of(newsroom.content(story, "fr")).update(body="Gratuit. " * 60)
+    for page in (brief, story):
+        newsroom.publish(newsroom.content(page))
+
+    assert other_addresses() == [[f"/{code}/free/brief/"] for code in ("de", "en", "fr")]
+    fix_all()
+    assert_gated("/en/free/brief/", "Text of brief")
+    assert status("/en/free/story/") == 200
+
+
+def test_a_short_text_in_common_makes_no_copy(newsroom, pages):
+    newsroom.page("later")
+    Text.objects.update(body="Subscribe to our newsletter.")
+    assert other_addresses() == []
 
 
 def test_the_feed_is_gated_at_a_host_that_has_none_of_its_pages(newsroom, pages, settings):
