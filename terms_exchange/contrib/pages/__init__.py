@@ -14,8 +14,8 @@ into Path blocks, from where the pages are served at that moment. A CMS's app do
    terms from before a rename.
 4. It links its page editor to `admin.rule_url(key)`, for those whom `admin.terms.page.may_edit`.
    Code attaches and detaches with `generating.attach()` and `generating.detach()`.
-5. For `coverage.findings()`, it lists its APIs and downloads in `Adapter.exposures()`, and its
-   aliases and copies in `Adapter.originals()`.
+5. For `coverage.report()`, it lists its APIs and downloads in `Adapter.exposures()`, its
+   aliases and copies in `Adapter.originals()`, and its pages' former paths in `Adapter.moves()`.
 
 A section's terms replace a typed `/`. Where another typed rule covers a page, the generated block
 is the stricter of the two, line by line.

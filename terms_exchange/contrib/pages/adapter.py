@@ -101,9 +101,9 @@ class Adapter(ABC):
         """Yield the paths of the pages that answer for addresses below them that are no pages."""
         return ()
 
-    def moved_to(self, path: str) -> str | None:
-        """Return where the page that was at `path` is now, if the CMS knows."""
-        return None
+    def moves(self, site: CmsSite) -> Iterable[tuple[str, str]]:
+        """Yield a page's former path with a present one, as far as the CMS keeps a record."""
+        return ()
 
 
 _registered: Adapter | None = None

@@ -85,8 +85,12 @@ def attached_keys() -> set[str]:
     return set(PageRule.objects.values_list("key", flat=True))
 
 
+def attached_blocks() -> dict[str, Block]:
+    return {rule.key: rule.block for rule in PageRule.objects.all()}
+
+
 def planned_blocks(origin: Origin, adapter: Adapter) -> list[Block]:
-    rules = {rule.key: rule.block for rule in PageRule.objects.all()}
+    rules = attached_blocks()
     if not rules:
         return []
     languages = language_prefixes()

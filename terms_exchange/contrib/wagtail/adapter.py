@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from inspect import unwrap
 from typing import Any
@@ -11,7 +12,7 @@ from wagtail.models import get_page_models
 from wagtail.views import serve
 
 from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
-from ..pages.routes import Route
+from ..pages.routes import Route, path_info_of
 from . import copies, exposures, tree
 from .tree import Page, Rules, pages
 
@@ -55,16 +56,19 @@ class WagtailAdapter(Adapter):
         routers = set(pages().type(*models).values_list("pk", flat=True)) if models else set()
         return [each.path for each in tree.addresses(site.pk) if each.pk in routers]
 
-    def moved_to(self, path: str) -> str | None:
+    def moves(self, site: CmsSite) -> Iterator[tuple[str, str]]:
         if not apps.is_installed("wagtail.contrib.redirects"):
-            return None
+            return
         model = import_string("wagtail.contrib.redirects.models.Redirect")
-        redirects = model.objects.filter(old_path=model.normalise_path(path))
-        targets = set(redirects.values_list("redirect_page", flat=True))
-        found = (
-            a.path for site in self.sites() for a in tree.addresses(site.pk) if a.pk in targets
+        # One that an editor typed can lead anywhere, and often to the home page.
+        redirects = model.objects.filter(
+            site=site.pk, automatically_created=True, redirect_page_route_path__in=("", "/")
         )
-        return next(found, None) if targets else None
+        former = defaultdict(list)
+        for pk, path in redirects.values_list("redirect_page", "old_path"):
+            former[pk].append(path_info_of(path))
+        for address in tree.addresses(site.pk) if former else ():
+            yield from ((path, address.path) for path in former.get(address.pk, ()))
 
 
 def may_publish(user: Any, page: Any) -> bool:

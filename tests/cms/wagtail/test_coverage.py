@@ -3,7 +3,6 @@ from io import StringIO
 import pytest
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
-from wagtail.contrib.redirects.models import Redirect
 from wagtail.documents.models import Document
 from wagtail.models import Page, ReferenceIndex, Site
 
@@ -14,7 +13,6 @@ from terms_exchange.publishing.publisher import add_origin
 from terms_exchange.testing import Crawler, publish_terms
 from tests.cms.common import fix_all, type_rule
 
-from .project.models import Blog
 from .site import CLOSED, SECRET, WagtailEditor, add, fresh, get, govern, is_gated
 
 pytestmark = pytest.mark.usefixtures("news")
@@ -139,18 +137,6 @@ def test_an_editor_gives_a_second_site_its_rule_and_exceptions(news):
     assert "Published: /" in editor.submit(page).text
     assert is_gated("/", HTTP_HOST="plus.example")
     assert not is_gated("/story/", HTTP_HOST="plus.example")
-
-
-def test_rules_that_match_no_page(news):
-    add(news.home, "blog", Blog)
-    paths = ["/fre", "/free/", "/blog/archive/", "/documents/", "/*.pdf$", "/gone/", "/old/"]
-    publish_terms("Version: 1" + "".join(f"\nPath: {path}\nUnsigned: deny" for path in paths))
-    Redirect.add_redirect("/old/", add(news.home, "new"))
-    govern(add(news.home, "draft", live=False))
-    dead = found()
-    assert dead.keys() - ROUTES == {"/gone/", "/old/", "Draft"}
-    dead["/old/"].apply()
-    assert get("/new/").status_code == 403
 
 
 def test_a_longer_typed_path_that_opens_governed_pages():

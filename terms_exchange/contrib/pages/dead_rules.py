@@ -1,0 +1,118 @@
+"""Rules that govern no page."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from urllib.parse import unquote
+
+from django.utils.translation import gettext
+
+from ...protocol.paths import Matcher, encode_path
+from ...protocol.terms import Block
+from ...publishing.prefixes import add_languages, language_of
+from .adapter import Adapter, registered
+from .finding import Finding, tightened
+from .generating import attached_keys
+from .layout import remainders, slashed
+from .routes import routes
+from .survey import Survey
+
+
+def dead_attachments(surveys: Sequence[Survey], adapter: Adapter) -> Iterator[Finding]:
+    in_use = {key for survey in surveys for each in survey.live for key in each.keys}
+    for key in sorted(attached_keys() - in_use):
+        # The rule of a page that no longer exists has no effect, and nowhere to be shown.
+        if label := adapter.label(key):
+            problem = gettext("The terms attached to this page govern no live page.")
+            advice = gettext("Publish the page, or remove its terms.")
+            yield Finding(surveys[0].origin, label.title, problem, advice)
+
+
+class DeadPaths:
+    """One origin's typed paths that match no page and no route."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._languages = survey.languages
+        self._adapter = registered()
+
+    def findings(self) -> Iterator[Finding]:
+        problem = gettext("This rule matches no page.")
+        # Observed or outranked, a rule that matches a page is not dead, so each is asked alone.
+        for block in self._survey.typed:
+            if block.path == "/" or self._first_page(block) or self._is_routed(block):
+                continue
+            if fix := self._where_it_moved(block):
+                advice = gettext("Its pages have moved. Attach the terms to the page, or add:")
+            else:
+                advice = gettext("Correct its path, or remove it.")
+            yield Finding(self._survey.origin, block.path, problem, advice, fix)
+
+    def _first_page(self, block: Block) -> str | None:
+        spellings = add_languages([block], self._languages)
+        matcher, paths = Matcher(spellings), self._sorted_paths
+        for head, _ in map(_split, spellings):
+            position = bisect_left(paths, head)
+            while position < len(paths) and paths[position].startswith(head):
+                if matcher.match(paths[position]):
+                    return paths[position]
+                position += 1
+        return None
+
+    def _is_routed(self, block: Block) -> bool:
+        head, _ = _split(block)
+        spellings = {head, self._bare(head), *(language + head for language in self._languages)}
+        return any(
+            remainders(pattern, each)
+            for pattern, prefix in self._routes
+            for each in spellings
+            if each.startswith(prefix) or prefix.startswith(each)
+        )
+
+    def _where_it_moved(self, block: Block) -> Block | None:
+        head, tail = _split(block)
+        for path in self._moves.get(slashed(self._bare(head)), ()):
+            moved = replace(
+                block, path=encode_path(language_of(head, self._languages) + path) + tail
+            )
+            if (page := self._first_page(moved)) is None:
+                continue
+            current = self._survey.matcher.match(page)
+            if fix := tightened(current, [block]):
+                # It replaced a typed "/" at its old path too.
+                is_default = current and current.path == "/" and current in self._survey.typed
+                return moved if is_default else replace(fix, path=moved.path)
+        return None
+
+    def _bare(self, path: str) -> str:
+        return path.removeprefix(language_of(path, self._languages))
+
+    @cached_property
+    def _sorted_paths(self) -> list[str]:
+        return sorted(self._survey.paths)
+
+    @cached_property
+    def _moves(self) -> dict[str, list[str]]:
+        """Leave out the language, since a redirect is made in one and a rule may hold in all."""
+        moves = defaultdict(list)
+        for site in self._survey.sites:
+            for old, new in self._adapter.moves(site) if self._adapter else ():
+                moves[self._bare(slashed(old))].append(self._bare(new))
+        return moves
+
+    @cached_property
+    def _routes(self) -> set[tuple[str, str]]:
+        """Return a pattern and its fixed beginning for each thing that is served and is no page."""
+        adapter = self._adapter
+        found = {each.path for each in routes() if not (adapter and adapter.serves_pages(each))}
+        if adapter:
+            found |= {f"{path}*" for site in self._survey.sites for path in adapter.routers(site)}
+        return {(pattern, pattern.partition("*")[0]) for pattern in found}
+
+
+def _split(block: Block) -> tuple[str, str]:
+    """Return a path's fixed beginning, decoded, and the rest of it."""
+    head = block.path.removesuffix("$").partition("*")[0]
+    return unquote(head), block.path[len(head) :]
