@@ -1,7 +1,8 @@
-from django.apps import AppConfig, apps
+from django.apps import AppConfig
 from django.core import checks
-from django.core.exceptions import ImproperlyConfigured
 from django.utils.translation import gettext_lazy as _
+
+from ..pages.apps import require_apps
 
 
 class DjangoCmsConfig(AppConfig):
@@ -10,9 +11,7 @@ class DjangoCmsConfig(AppConfig):
     verbose_name = _("Terms for django CMS")
 
     def ready(self) -> None:
-        for needed in ("cms", "terms_exchange.contrib.pages"):
-            if not apps.is_installed(needed):
-                raise ImproperlyConfigured(f'{self.name} needs "{needed}" in INSTALLED_APPS.')
+        require_apps(self, "cms")
 
         from ..pages.adapter import register
         from . import caches, changes

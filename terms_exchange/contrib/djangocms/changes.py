@@ -18,7 +18,7 @@ from django.db.models.signals import post_delete, post_save
 
 from ..pages.generating import attached_keys, pass_on, regenerate, regenerate_on_commit
 from ..pages.models import PageRule
-from .adapter import key_of
+from .tree import key_of
 
 Method = Callable[..., Any]
 

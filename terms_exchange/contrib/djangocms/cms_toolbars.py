@@ -9,7 +9,7 @@ from django.utils.translation import gettext
 
 from ...admin.terms.page import may_edit
 from ..pages.admin import rule_url
-from .adapter import key_of
+from .tree import key_of
 
 
 @toolbar_pool.register

@@ -12,8 +12,8 @@ from ...gate.responses import withhold
 from ..pages.generating import attached_keys
 from ..pages.guard import recheck
 from ..pages.private import is_entitled
-from .adapter import nearest_key
 from .caches import drop_outdated_pages
+from .tree import nearest_key
 
 
 class PageTermsMiddleware(MiddlewareMixin):

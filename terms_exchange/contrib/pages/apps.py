@@ -1,4 +1,5 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
+from django.core.exceptions import ImproperlyConfigured
 from django.db.models.signals import post_migrate
 from django.utils.translation import gettext_lazy as _
 
@@ -15,3 +16,10 @@ class PagesConfig(AppConfig):
 
         rules_edited.connect(write_generated)
         post_migrate.connect(regenerate_after_migrating, sender=self)
+
+
+def require_apps(config: AppConfig, *others: str) -> None:
+    """For a CMS's app to call before it imports any model of this one."""
+    for needed in (PagesConfig.name, *others):
+        if not apps.is_installed(needed):
+            raise ImproperlyConfigured(f'{config.name} needs "{needed}" in INSTALLED_APPS.')

@@ -15,9 +15,9 @@ from django.utils.translation import gettext
 from ...protocol.terms import Block
 from .adapter import Adapter, Placement
 from .finding import Finding, tightened
+from .generating import attached_blocks
 from .hosts import by_address
 from .layout import OPEN, combine, is_same, pattern_of, slashed, upwards
-from .models import PageRule
 from .survey import Survey
 
 
@@ -57,7 +57,7 @@ class OtherAddresses:
             self._originals[page].add(original)
         self._live: dict[str, _Sources] = defaultdict(dict)
         self._drafts: dict[str, _Sources] = defaultdict(dict)
-        rules = {rule.key: rule.block for rule in PageRule.objects.all()}
+        rules = attached_blocks()
         for survey in surveys:
             for site, placements in survey.sites.items():
                 url = site.url if len(surveys) > 1 or len(survey.sites) > 1 else ""

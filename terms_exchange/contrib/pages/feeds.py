@@ -4,14 +4,14 @@ from contextlib import suppress
 from functools import partial
 from inspect import isclass
 from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from django.contrib.syndication.views import Feed
 from django.http import HttpRequest
-from django.urls import get_script_prefix
 from django.utils.html import strip_tags
 
 from .hosts import host_of
+from .routes import path_info_of
 
 # In characters. A shorter item is taken for a summary.
 FULL_TEXT = 500
@@ -60,14 +60,10 @@ def full_text_links(feed: Any, host: str, path: str) -> set[Link]:
     """Build a feed that takes no parameters, and see whose text it has."""
     request = _Request(host, path)
     items = feed.get_feed(feed.get_object(request), request).items
-    return {_link(item["link"]) for item in items if _is_full(item)}
+    urls = (item["link"] for item in items if _is_full(item))
+    return {Link(host_of(url), path_info_of(urlsplit(url).path)) for url in urls}
 
 
 def _is_full(item: dict[str, Any]) -> bool:
     # Any field, since feeds put the body in content:encoded under names of their own.
     return any(isinstance(v, str) and len(strip_tags(v)) >= FULL_TEXT for v in item.values())
-
-
-def _link(url: str) -> Link:
-    path = unquote(urlsplit(url).path).removeprefix(get_script_prefix())
-    return Link(host_of(url), "/" + path.lstrip("/"))

@@ -1,5 +1,6 @@
-from django.apps import AppConfig, apps
-from django.core.exceptions import ImproperlyConfigured
+from django.apps import AppConfig
+
+from ..pages.apps import require_apps
 
 
 class WagtailConfig(AppConfig):
@@ -7,9 +8,7 @@ class WagtailConfig(AppConfig):
     label = "terms_wagtail"
 
     def ready(self) -> None:
-        for needed in ("terms_exchange.contrib.pages", "django.contrib.admin"):
-            if not apps.is_installed(needed):
-                raise ImproperlyConfigured(f'{self.name} needs "{needed}" in INSTALLED_APPS.')
+        require_apps(self, "django.contrib.admin")
 
         from ..pages.adapter import register
         from . import copies, signals

@@ -13,7 +13,7 @@ from wagtail.documents import get_document_model
 from wagtail.models import ReferenceIndex
 
 from ..pages.adapter import Exposure
-from ..pages.routes import Route, routes
+from ..pages.routes import Route, routed, routes
 from . import tree
 
 
@@ -27,8 +27,8 @@ def apis() -> Iterator[Exposure]:
 def _is_pages_api(route: Route) -> bool:
     if "wagtailapi_v3" in route.namespaces:
         return "/pages/" in route.path
-    # By name, as a site need not install the API. The admin's own asks for a login.
-    bases = {f"{base.__module__}.{base.__name__}" for base in getattr(route.view, "__mro__", ())}
+    # The admin's own asks for a login.
+    bases = route.view_classes
     return "wagtail.api.v2.views.PagesAPIViewSet" in bases and not any(
         base.startswith("wagtail.admin.") for base in bases
     )
@@ -55,7 +55,7 @@ def documents(site_pk: int) -> Iterator[Exposure]:
     for document in model.objects.in_bulk(list(shown_at)).values():
         name = gettext("The document “%s”") % document.title
         paths = shown_at[str(document.pk)]
-        if path := tree.routed("wagtaildocs_serve", 0, document.filename):
+        if path := routed("wagtaildocs_serve", 0, document.filename):
             # Any number: /documents/01/ is routed to the same file as /documents/1/.
             base = tree.without_language(path).removesuffix(f"0/{document.filename}")
             yield Exposure(f"{base}*/{document.filename}", name, paths)

@@ -2,16 +2,15 @@
 
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import swapper
 from django.conf import settings
 from django.db import router
-from django.urls import NoReverseMatch, get_script_prefix, reverse
 from django.utils import translation
 from wagtail.models import Site
 
 from ...publishing.prefixes import language_of, language_prefixes
+from ..pages.routes import routed
 
 Page: Any = swapper.load_model("wagtailcore", "Page")
 
@@ -41,14 +40,6 @@ def key_of(page: Any) -> str:
 
 def is_multilingual() -> bool:
     return bool(getattr(settings, "WAGTAIL_I18N_ENABLED", False))
-
-
-def routed(name: str, *args: object) -> str | None:
-    """Return a route's path as `path_info` would have it, or None if the site lacks the route."""
-    try:
-        return "/" + unquote(reverse(name, args=args)).removeprefix(get_script_prefix())
-    except NoReverseMatch:
-        return None
 
 
 def without_language(path: str) -> str:

@@ -1,0 +1,111 @@
+"""django CMS's page tree: where each page is served, and whose rule it has."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from cms.models import Page, PageUrl
+from cms.utils.i18n import get_fallback_languages, get_language_list
+from django.conf import settings
+from django.utils import translation
+
+from ..pages.adapter import Placement
+from ..pages.routes import routed
+
+
+def key_of(page: Page) -> str:
+    return str(page.pk)
+
+
+def nearest_key(page: Page, attached: Collection[str]) -> str | None:
+    """Return the key of the rule that governs a page: its own, or its nearest ancestor's."""
+    upwards = [page, *page.get_ancestor_pages().reverse()]
+    return next((key for key in map(key_of, upwards) if key in attached), None)
+
+
+def placements(site_pk: int, attached: Collection[str]) -> Iterator[Placement]:
+    # An unpublished translation has a URL with no path.
+    paths: dict[int, dict[str, str | None]] = defaultdict(dict)
+    taken = set()
+    urls = PageUrl.objects.filter(site=site_pk)
+    for pk, language, path in urls.values_list("page", "language", "path"):
+        paths[pk][language] = path
+        taken.add((language, path))
+    choices = {
+        language: [language, *get_fallback_languages(language, site_pk)]
+        for language in get_language_list(site_pk)
+    }
+    roots = _roots(choices)
+    # The home page alone is also served in languages that the site does not have.
+    home_roots = _roots(dict(settings.LANGUAGES)) | roots
+
+    keys: dict[int | None, frozenset[str]] = {None: frozenset()}
+    parents_first = Page.objects.filter(site=site_pk).order_by("depth")
+    for pk, parent, is_home in parents_first.values_list("pk", "parent", "is_home"):
+        key = str(pk)
+        keys[pk] = frozenset([key]) if key in attached else keys[parent]
+        own = paths[pk]
+        for language, root in (home_roots if is_home else roots).items():
+            used = next((each for each in choices.get(language, ()) if each in own), None)
+            # A page is found by its path in any language, and then redirects to the one that
+            # this language uses. It does not if that path is a prefix, or another page's.
+            for path in {path for path in own.values() if path is not None}:
+                is_served = is_home or (language, path) in taken
+                is_served |= used is not None and path.startswith(own[used] or "")
+                # The rest only let one block stand for the fallbacks of all the pages below.
+                yield Placement(_address(root, path), keys[pk], is_served, key)
+
+
+def displaced(site_pk: int) -> Iterator[Placement]:
+    urls = PageUrl.objects.filter(site=site_pk)
+    overwritten = list(
+        urls.filter(managed=False, page__is_home=False)
+        .exclude(path=None)
+        .values_list("page", "language", "slug")
+    )
+    if not overwritten:
+        return
+    roots = _roots(get_language_list(site_pk))
+    parents = dict(Page.objects.filter(site=site_pk).values_list("pk", "parent"))
+    known: dict[int, dict[str, tuple[str, str | None]]] = defaultdict(dict)
+    for pk, language, slug, path in urls.values_list("page", "language", "slug", "path"):
+        known[pk][language] = slug, path
+
+    def below(pk: int | None, language: str, tail: str) -> Iterator[str]:
+        """Start from each ancestor in turn, since its own URL may be overwritten too."""
+        if pk is None:
+            yield tail
+            return
+        own = known[pk]
+        for slug, path in [own[language]] if language in own else own.values():
+            if path is not None:
+                yield f"{path}/{tail}".lstrip("/")
+            # The home page's slug is in no path.
+            if path != "":
+                yield from below(parents[pk], language, f"{slug}/{tail}")
+
+    for pk, language, slug in overwritten:
+        for path in set(below(parents[pk], language, slug)) if language in roots else ():
+            yield Placement(_address(roots[language], path), page=str(pk))
+
+
+def apphooks(site_pk: int) -> Iterator[str]:
+    roots = _roots(get_language_list(site_pk))
+    hooked = PageUrl.objects.filter(page__site=site_pk, page__application_urls__gt="")
+    for language, path in hooked.exclude(path=None).values_list("language", "path"):
+        if language in roots:
+            yield _address(roots[language], path)
+
+
+def _address(root: str, path: str) -> str:
+    return f"{root}{path}/" if path and settings.APPEND_SLASH else root + path
+
+
+def _roots(languages: Iterable[str]) -> dict[str, str]:
+    """Return the path below which the pages are routed, for each language."""
+    roots = {}
+    for language in languages:
+        with translation.override(language):
+            # A headless site routes no pages.
+            if root := routed("pages-root"):
+                roots[language] = root
+    return roots
