@@ -54,11 +54,14 @@ def findings() -> list[Finding]:
 def _outdated(origin: Origin, adapter: Adapter) -> Iterator[Finding]:
     rows = read_blocks(origin.path_rules.filter(source=adapter.source))
     published = {block.path: block for block in rows}
+    advice = gettext("Run manage.py terms_coverage --regenerate.")
     for block in planned_blocks(origin, adapter):
-        if not is_same(block, published.get(block.path)):
+        if not is_same(block, published.pop(block.path, None)):
             problem = gettext("These pages got here unnoticed, and their terms did not follow.")
-            advice = gettext("Run manage.py terms_coverage --regenerate.")
             yield Finding(origin, block.path, problem, advice)
+    for path in published:
+        problem = gettext("The pages left this path unnoticed, and their terms stayed behind.")
+        yield Finding(origin, path, problem, advice)
 
 
 def _overrides(survey: Survey) -> Iterator[Finding]:

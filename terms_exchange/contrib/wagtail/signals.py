@@ -78,11 +78,18 @@ def _may_change_blocks(page: Any, before: dict[str, Any] | None, attached: set[s
     rules, parent = Rules(attached), pages().filter(path=page.path[: -Page.steplen]).first()
     if parent is None or not parent.live or rules.of(page) != rules.of(parent):
         return True
+    # It may have been the last live page below a draft, which is then no longer to be named.
+    if before and pages().filter(url_path=_parent_of(before["url_path"]), live=False).exists():
+        return True
     # It may have a block of its own, or stand where another language or site has one.
     named = Q()
     for slug in {page.slug, (before or {}).get("slug", page.slug)}:
         named |= Q(path__contains=encode_path(f"/{slug}/"))
     return PathRule.objects.exclude(source="").filter(named).exists()
+
+
+def _parent_of(url_path: str) -> str:
+    return url_path[: url_path.rfind("/", 0, -1) + 1]
 
 
 def _before_delete(instance: Any, **kwargs: Any) -> None:

@@ -114,6 +114,12 @@ def test_a_draft_is_not_named_until_something_in_it_is_live(news):
     assert generated() == ["/premium/"]
 
 
+def test_nor_once_its_last_live_page_has_moved_out(news):
+    fresh(news.premium).unpublish()
+    fresh(news.story).move(fresh(news.free), "last-child")
+    assert generated() == []
+
+
 def test_a_deleted_section_takes_its_rule_along(news, django_capture_on_commit_callbacks):
     with django_capture_on_commit_callbacks(execute=True):
         fresh(news.premium).delete()

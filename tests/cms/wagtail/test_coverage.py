@@ -156,6 +156,15 @@ def test_a_change_that_sent_no_signal(news, remedy):
     assert is_gated("/plus/story/")
 
 
+def test_an_exception_that_such_a_change_left_behind(news):
+    sample = add(news.premium, "sample")
+    govern(sample, "Unsigned: allow")
+    Page.objects.filter(pk=sample.pk).update(live=False, slug="retired")
+    Page.objects.filter(pk=news.story.pk).update(slug="sample")
+    assert not is_gated("/premium/sample/")
+    assert "--regenerate" in found()["/premium/sample/"].advice
+
+
 def test_feeds_and_dead_rules_are_found_with_no_cms(news, monkeypatch, settings):
     detach(str(news.premium.translation_key))
     monkeypatch.setattr(adapter, "_registered", None)
