@@ -165,11 +165,14 @@ def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
     )
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _vet(
     outline: Outline, agent: str | None, headers: tuple[str, ...], for_exchange: bool
 ) -> tuple[str, str, str | None, bool, Covered]:
-    """Make the checks whose answers are the same for each of a signer's requests."""
+    """Make the checks whose answers are the same for each of a signer's requests.
+
+    Returns the first four fields of its `Claim`, and what it covers.
+    """
     parameters, covered = outline.parameters, covered_by(outline.component_list)
     components = covered.components
     whole = {each.name for each in components if "key" not in each.parameters}

@@ -18,6 +18,8 @@ _FRESH = re.compile(
     r';(created(?==[1-9])|expires(?==[1-9])|nonce(?=="))=([0-9]{1,15}|"[ !#-:<-\[\]-~]+")'
 )
 _SAMPLES = {"created": 1, "expires": 1, "nonce": "1"}
+# Those of RFC 9421 section 2.3. An outline is remembered, and a stranger can add thousands more.
+_KEPT_PARAMETERS = frozenset({*_SAMPLES, "alg", "keyid", "tag"})
 
 
 @dataclass(slots=True, eq=False)
@@ -81,7 +83,8 @@ def parse_inputs(header: str) -> list[Signature]:
                 Code.MALFORMED,
                 f"Signature-Input must give {label} a list of at most {MAX_COMPONENTS} components.",
             )
-        outline = Outline(label, serialize([(items, {})]), parameters)
+        kept = {name: value for name, value in parameters.items() if name in _KEPT_PARAMETERS}
+        outline = Outline(label, serialize([(items, {})]), kept)
         inner_list = outline.component_list + parameter_list(parameters)
         signatures.append(Signature(outline, inner_list, *map(parameters.get, _SAMPLES)))
     return signatures
@@ -112,6 +115,8 @@ def _outline(opening: str, *pieces: str) -> tuple[Outline, int, int, int | None]
         header == f"{only.outline.label}={only.inner_list}"
         and tuple(found) == names
         and {"created", "expires"} <= found.keys()
+        # Or the gaps could be lookalikes in a String, and the real parameters equal the samples.
+        and not _FRESH.search(pieces[-1])
         and all(serialize(value) == serialize(_SAMPLES[name]) for name, value in found.items())
     )
     if not is_sound:

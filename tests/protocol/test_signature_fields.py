@@ -56,6 +56,8 @@ def test_a_signers_next_header_is_not_parsed_again():
         'a=();keyid="x;created=5";created=01;expires=2',
         'a=();keyid="x;created=5";expires=2',
         'a=("x";created=5);expires=2',
+        'a=();nonce="n";x=";created=5;expires=9";created=1;expires=1',
+        'a=("x";created=5;expires=9;nonce="n");created=1;expires=1;nonce="1"',
         'a=();created=1;expires=2;keyid="x;nonce=", b=("a")',
         'a=();created=1;expires=2;nonce="a\\"b"',
         'a=();created=1;expires=2;nonce="a;b"',
@@ -65,6 +67,7 @@ def test_a_signers_next_header_is_not_parsed_again():
         "a=();created=5.0;expires=2",
         "a=();created=1234567890123456;expires=2",
         "a=();created=5",
+        "a=()",
     ],
 )
 def test_lookalikes_of_the_fresh_values(header):
