@@ -18,6 +18,7 @@ from .worker import Worker
 CONNECTION_PREFIX = "terms-connection-"
 
 _DELEGATION, _VOUCHER = Issuer.Kind.DELEGATION.value, Issuer.Kind.VOUCHER.value
+_NOT_SIGNED = "it is not signed by a key of its issuer"
 
 # Takes such a token and the snapshot's generation. Returns its scopes, or raises `ValueError`.
 ConnectionCheck = Callable[[str, str], frozenset[str]]
@@ -39,11 +40,12 @@ class Credentials:
 
     def delegation(self, text: str) -> Delegation:
         try:
-            token, issuer, binding, delegation = _read_delegation(text)
+            issuer, key_id = _source_of(text)
             if issuer is None:
-                return delegation._replace(scopes=self._connected_scopes(text, binding))
-            keys = self._issuer_keys(token, issuer, _DELEGATION)
-            self._check(binding, _delegation_is_signed(text, keys))
+                binding, delegation = self._connection(text)
+            else:
+                binding, delegation = _verified(text, self._keys(issuer, _DELEGATION, key_id))
+            self._check(binding)
         except ValueError as error:
             detail = f"The delegation token was refused: {error}."
             raise Refusal(Code.DELEGATION_INVALID, detail) from None
@@ -53,28 +55,28 @@ class Credentials:
         try:
             token = jws.read(text, tokens.VOUCHER_TYPE)
             voucher = tokens.read_voucher(token.claims)
-            keys = self._issuer_keys(token, voucher.issuer, _VOUCHER)
-            self._check(Binding(token.claims), token.is_signed_by(keys))
+            if not token.is_signed_by(self._keys(voucher.issuer, _VOUCHER, token.key_id)):
+                raise ValueError(_NOT_SIGNED)
+            self._check(Binding(token.claims))
         except ValueError as error:
             detail = f"The voucher was refused: {error}."
             raise Refusal(Code.PAYMENT_INVALID, detail, price=price) from None
         return voucher
 
-    def _connected_scopes(self, text: str, binding: Binding) -> frozenset[str]:
+    def _connection(self, text: str) -> tuple[Binding, Delegation]:
         if _connection_check is None:
             raise ValueError("this site does not connect agents")
-        self._check(binding)
-        return _connection_check(text, self.snapshot.generation)
+        scopes = _connection_check(text, self.snapshot.generation)
+        binding, delegation = _read_genuine(text)
+        return binding, delegation._replace(scopes=scopes)
 
-    def _issuer_keys(self, token: jws.Token, issuer: str, kind: str) -> tuple[PublicKey, ...]:
+    def _keys(self, issuer: str, kind: str, key_id: str | None) -> tuple[PublicKey, ...]:
         source = self.snapshot.issuers.get((kind, issuer))
         if source is None:
             raise ValueError(f"the site has not registered {issuer!r} as a {kind} issuer")
-        return find_keys(self.worker, source, token.key_id, known=True, now=self.now)
+        return find_keys(self.worker, source, key_id, known=True, now=self.now)
 
-    def _check(self, binding: Binding, is_signed: bool = True) -> None:
-        if not is_signed:
-            raise ValueError("it is not signed by a key of its issuer")
+    def _check(self, binding: Binding) -> None:
         if not self.audiences:
             raise ValueError("the site has not recorded its origin, so aud cannot be checked")
         binding.check(self.audiences, self.operator, self.now)
@@ -82,15 +84,22 @@ class Credentials:
 
 # An agent sends one delegation many times. Its issuer, keys and times are still checked each time.
 @lru_cache(maxsize=1024)
-def _read_delegation(text: str) -> tuple[jws.Token, str | None, Binding, Delegation]:
-    """The issuer is None for the site's own: registering its keys must not undo a revocation."""
+def _source_of(text: str) -> tuple[str | None, str | None]:
+    """Return its issuer and key id. No more is kept of a token that anyone could have made."""
     token = jws.read(text, tokens.DELEGATION_TYPE)
-    claims = token.claims
-    is_ours = str(claims.get("jti")).startswith(CONNECTION_PREFIX)
-    issuer = None if is_ours else tokens.issuer_of(claims)
-    return token, issuer, Binding(claims), tokens.read_delegation(claims)
+    # No issuer for the site's own: registering its keys must not undo a revocation.
+    is_ours = str(token.claims.get("jti")).startswith(CONNECTION_PREFIX)
+    return None if is_ours else tokens.issuer_of(token.claims), token.key_id
 
 
 @lru_cache(maxsize=1024)
-def _delegation_is_signed(text: str, keys: tuple[PublicKey, ...]) -> bool:
-    return _read_delegation(text)[0].is_signed_by(keys)
+def _verified(text: str, keys: tuple[PublicKey, ...]) -> tuple[Binding, Delegation]:
+    if not jws.read(text, tokens.DELEGATION_TYPE).is_signed_by(keys):
+        raise ValueError(_NOT_SIGNED)
+    return _read_genuine(text)
+
+
+@lru_cache(maxsize=1024)
+def _read_genuine(text: str) -> tuple[Binding, Delegation]:
+    claims = jws.read(text, tokens.DELEGATION_TYPE).claims
+    return Binding(claims), tokens.read_delegation(claims)

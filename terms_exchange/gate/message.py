@@ -1,6 +1,6 @@
 """A Django request as its signer saw it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
@@ -11,6 +11,9 @@ from ..protocol.components import Message
 from ..protocol.fields import MAX_FIELD_BYTES
 from ..protocol.refusals import Code, Refusal
 from .snapshot import Address
+
+# gunicorn, Apache and runserver stop at 100, and uvicorn only at a size.
+MAX_HEADERS = 128
 
 # What RFC 3986 allows in a path as it stands. Django's own helpers escape ; and =.
 _PATH_CHARACTERS = "/:@!$&'()*+,;="
@@ -38,7 +41,7 @@ def mount_of(request: HttpRequest) -> str:
 
 
 def header_names(request: HttpRequest) -> tuple[str, ...]:
-    """Return nothing where they are too long to be read."""
+    """Return the names of its headers, or none if they are past the limits."""
     try:
         return tuple(_headers_among(tuple(request.META)))
     except Refusal:
@@ -84,8 +87,10 @@ def _headers_among(keys: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
-def _check_names(names: Iterable[str]) -> None:
-    # Answers are remembered by them.
-    if sum(map(len, names)) > MAX_FIELD_BYTES:
-        detail = f"The names of a request's headers may take {MAX_FIELD_BYTES} bytes in all."
+def _check_names(names: Collection[str]) -> None:
+    # They are part of the key of remembered answers.
+    if len(names) > MAX_HEADERS or sum(map(len, names)) > MAX_FIELD_BYTES:
+        detail = (
+            f"Send at most {MAX_HEADERS} headers, with names of {MAX_FIELD_BYTES} bytes in all."
+        )
         raise Refusal(Code.MALFORMED, detail)

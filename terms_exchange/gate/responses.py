@@ -7,7 +7,6 @@ from http import HTTPStatus
 from http.client import responses
 from typing import Any
 
-import orjson
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import HttpHeaders
@@ -20,6 +19,7 @@ from django.utils.http import urlencode
 
 from ..protocol.bids import BID_HEADERS, crawler_error, price_header
 from ..protocol.botauth import accept_signature
+from ..protocol.encoding import compact_json
 from ..protocol.money import Price
 from ..protocol.paths import encode_path
 from ..protocol.refusals import Code, Refusal
@@ -109,7 +109,7 @@ def _problem(
         problem["price"] = price.as_json()
         problem["payment"] = [payment._asdict() for payment in offer.payments]
         problem["contact"] = offer.contact or fallback
-    return problem, orjson.dumps(problem)
+    return problem, compact_json(problem).encode()
 
 
 def _page(request: HttpRequest, problem: dict[str, Any], terms_url: str) -> str | None:

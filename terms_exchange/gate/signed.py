@@ -37,6 +37,8 @@ DAY = 24 * 3600
 # Shared by all the operators that staff never touched, since anyone can become one.
 STRANGERS_DAILY_RECEIPTS = 100_000
 
+# A token would be no help with anything else that the terms refuse.
+_OPEN_TO_DELEGATION = None, Code.DELEGATION_REQUIRED
 
 logger = logging.getLogger(__name__)
 
@@ -128,20 +130,10 @@ class SignedVisit(Visit):
         # A signature for a host that may not be ours could have been relayed by that host.
         approved = signer.standing.approved and address.is_ours
         asked = block, block.observed, self.kind, self.operator, approved, purpose, use
-        credentials = None
-        if "access-delegation" not in headers:
-            ruling = rule_on(*asked, None)
-        else:
+        ruling, credentials = rule_on(*asked, None), None
+        if "access-delegation" in headers and ruling.decision.code in _OPEN_TO_DELEGATION:
             credentials = self._credentials(address, now)
-            try:
-                ruling = rule_on(*asked, credentials.delegation(headers["access-delegation"]))
-            except Refusal:
-                # A better token would be no help with what the terms refuse.
-                if (
-                    decision := rule_on(*asked, None).decision
-                ).code is not Code.DELEGATION_REQUIRED:
-                    decision.enforce()
-                raise
+            ruling = rule_on(*asked, credentials.delegation(headers["access-delegation"]))
         ruling.decision.enforce()
 
         price, payment = ruling.decision.price, None

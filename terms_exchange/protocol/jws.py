@@ -93,7 +93,8 @@ def _decode(text: str) -> dict[str, Any]:
     try:
         return _jws.decode_complete(text.encode(errors="replace"), options=_UNVERIFIED)
     except PyJWTError as error:
-        raise ValueError(f"it is not a compact JWS ({error})") from None
+        # It can quote the header, in which JSON allows a lone surrogate.
+        raise ValueError(f"it is not a compact JWS ({str(error)[:200]!r})") from None
 
 
 def verify(text: str, typ: str, keys: KeySet) -> dict[str, Any]:

@@ -7,11 +7,12 @@ from django.db import OperationalError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from terms_exchange.gate import exchange
+from terms_exchange.gate import credentials, exchange
 from terms_exchange.models import Nonce, Operator, PendingReceipt, VoucherUse, sql
 from terms_exchange.protocol import jws, tokens
 from terms_exchange.protocol.botauth import sign_request
 from terms_exchange.protocol.components import Message
+from terms_exchange.protocol.encoding import b64
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.testing import Crawler
 from tests.site.views import STORY
@@ -181,6 +182,23 @@ def test_a_delegation_is_checked_where_none_is_needed(ask):
     assert refusal(ask("/news/a", delegation="junk")) == (403, "delegation-invalid")
 
 
+def test_the_terms_refuse_before_a_delegation_is_looked_up(ask, crawler, monkeypatch):
+    def look_up(*arguments, **options):
+        raise OperationalError
+
+    monkeypatch.setattr(credentials, "find_keys", look_up)
+    response = ask("/members/a", "train-ai", delegation=crawler.delegation("read:members"))
+    assert refusal(response) == (403, "purpose-denied")
+
+
+@pytest.mark.parametrize("accept", ["application/json", "text/html"])
+def test_a_token_is_refused_whatever_its_header_spells(ask, accept):
+    token = b64(rb'{"alg": "EdDSA", "crit": ["\ud800"]}') + ".e30.AA"
+    response = ask("/news/a", delegation=token, headers={"Accept": accept})
+    assert response.status_code == 403
+    assert b"delegation-invalid" in response.content
+
+
 def test_a_delegation_that_passed_fails_once_its_issuer_has_other_keys(ask, crawler):
     token = crawler.delegation("read:members")
     assert ask("/news/a", delegation=token).status_code == 200
@@ -277,8 +295,9 @@ def test_junk_in_any_header_is_never_a_500(send, crawler, name, junk, at, cut):
     assert PendingReceipt.objects.count() - before == (status == 200)
 
 
-def test_header_names_past_the_limit_are_refused(send, crawler):
-    padding = {f"Access-{number}-{'x' * 200}": "1" for number in range(50)}
+@pytest.mark.parametrize(("count", "length"), [(50, 200), (200, 1)])
+def test_header_names_past_the_limit_are_refused(send, crawler, count, length):
+    padding = {f"Access-{number}-{'x' * length}": "1" for number in range(count)}
     response = send("/news/a", signed(crawler.key) | padding)
     assert refusal(response) == (400, "malformed")
     assert "8192 bytes in all" in response.json()["detail"]
