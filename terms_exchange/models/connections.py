@@ -4,6 +4,8 @@ from threading import local
 from typing import TYPE_CHECKING, Any
 
 from django.db import connections, models, router
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 
 if TYPE_CHECKING:
     from sqlite3 import Cursor
@@ -27,11 +29,17 @@ def connection_of(model: type[models.Model]) -> Any:
     return connection
 
 
+@receiver(connection_created)
+def _forget(**kwargs: Any) -> None:
+    # The new connection may have taken the place of one that is still open.
+    _this_thread.connections.clear()
+
+
 def bare_cursor(connection: Any) -> "Cursor | None":
     """Return SQLite's own cursor, where Django's layers around it would have nothing to do.
 
     They cost more than the write. They are idle on an open connection that is sound, and that no
-    wrapper or test is watching.
+    wrapper or test is watching. With DEBUG, these writes are missing from `connection.queries`.
     """
     if connection.vendor != "sqlite" or connection.connection is None:
         return None

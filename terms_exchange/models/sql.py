@@ -67,7 +67,7 @@ def insert_many(
 def insert_if_updated(
     model: type[models.Model], names: tuple[str, ...], row: Sequence[Any], update: Update
 ) -> bool:
-    """Run an update and, if it meets a row, insert another: both or neither."""
+    """Run an update and, if it matches a row, insert `row`: both or neither."""
     connection = connection_of(model)
     first, then = _paired_statements(connection.alias, model, names, update.model, update.clauses)
     if connection.vendor == "postgresql":
@@ -78,11 +78,13 @@ def insert_if_updated(
         # As a context, sqlite3's connection commits or rolls back.
         with connection.wrap_database_errors, bare.connection:
             bare.execute("BEGIN IMMEDIATE")
-            is_met = bare.execute(_for_sqlite(first), update.parameters).rowcount
-            return bool(is_met and bare.execute(_for_sqlite(then), row))
-    with transaction.atomic(connection.alias):
-        is_met = _execute(connection, first, update.parameters)
-        return bool(is_met and _execute(connection, then, row))
+            matched = bare.execute(_for_sqlite(first), update.parameters).rowcount
+            return bool(matched and bare.execute(_for_sqlite(then), row))
+    with transaction.atomic(connection.alias), connections[connection.alias].cursor() as cursor:
+        cursor.execute(first, update.parameters)
+        if matched := cursor.rowcount:
+            cursor.execute(then, row)
+        return bool(matched)
 
 
 def increment(
@@ -111,6 +113,7 @@ def _execute(connection: Any, statement: str, parameters: Sequence[Any]) -> int:
         try:
             return bare.execute(_for_sqlite(statement), parameters).rowcount
         except Exception:
+            # Entered only now, so that a write that succeeds does not pay for it.
             with connection.wrap_database_errors:
                 raise
     with connection.cursor() as cursor:

@@ -7,7 +7,7 @@ from threading import Barrier
 
 import pytest
 from django.core.management import call_command
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, connection, connections, transaction
 
 from terms_exchange.models import Counter, LogHead, Nonce, Operator, Receipt, sql
 from terms_exchange.models.ledger import STRETCH_BITS
@@ -86,6 +86,30 @@ def test_an_update_and_its_insert_happen_both_or_neither(transactional_db, withi
         assert [count_once(2), count_once(3)] == [True, False]
     assert Counter.objects.get().count == 1
     assert {*Nonce.objects.values_list("pk", flat=True)} == {1, 2}
+
+
+@pytest.fixture
+def replaced_connection(transactional_db):
+    """The old one has been written to, and stays open."""
+    insert_nonce(0)
+    Counter.objects.create(id=1, count=0, keep_until=0)
+    old, connections["default"] = connections["default"], connections.create_connection("default")
+    yield
+    connection.close()
+    connections["default"] = old
+
+
+def test_a_write_joins_the_transaction_of_a_connection_that_replaced_another(replaced_connection):
+    with transaction.atomic():
+        assert count_once(2)
+        transaction.set_rollback(True)
+    assert (Counter.objects.get().count, Nonce.objects.count()) == (0, 1)
+
+
+def test_both_or_neither_as_the_first_write_after_a_replacement(replaced_connection):
+    with pytest.raises(IntegrityError):
+        count_once(1)
+    assert Counter.objects.get().count == 0
 
 
 def test_one_racer_gets_an_update_and_its_insert(transactional_db):
