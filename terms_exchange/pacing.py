@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
-from time import sleep
+from time import monotonic, sleep
 from typing import Any, TypeVar
 
 from django.core.signals import request_finished, request_started
@@ -19,7 +19,8 @@ LONGEST_WAIT_SECONDS = 0.01
 class _Requests:
     """Those that began while it was listening."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float) -> None:
+        self.patience = patience
         self.under_way = 0
         self.all_done = Event()
         self.all_done.set()
@@ -33,14 +34,20 @@ class _Requests:
         if not self.under_way:
             self.all_done.set()
 
+    def wait(self) -> None:
+        if self.under_way and self.patience > 0:
+            started = monotonic()
+            self.all_done.wait(min(self.patience, LONGEST_WAIT_SECONDS))
+            self.patience -= monotonic() - started
+
 
 _ahead: ContextVar[_Requests | None] = ContextVar("requests_ahead", default=None)
 
 
 @contextmanager
-def requests_first() -> Iterator[None]:
-    """Within this, the thread waits in `give_way` for the requests that are under way."""
-    requests = _Requests()
+def requests_first(patience: float) -> Iterator[None]:
+    """Within this, `give_way` waits for the requests under way, for `patience` seconds in all."""
+    requests = _Requests(patience)
     request_started.connect(requests.started, weak=False)
     request_finished.connect(requests.finished, weak=False)
     token = _ahead.set(requests)
@@ -56,7 +63,7 @@ def give_way() -> None:
     """Let go of the interpreter. Otherwise a request waits 5 ms after each call to the system."""
     sleep(0)
     if requests := _ahead.get():
-        requests.all_done.wait(LONGEST_WAIT_SECONDS)
+        requests.wait()
 
 
 def yielding(items: Iterable[_Item]) -> Iterator[_Item]:

@@ -14,7 +14,7 @@ def test_background_work_waits_for_the_requests_under_way(monkeypatch):
     listening, requested = Event(), Event()
 
     def work():
-        with pacing.requests_first():
+        with pacing.requests_first(60):
             listening.set()
             requested.wait(60)
             return list(pacing.yielding(range(100)))
@@ -33,7 +33,17 @@ def test_background_work_waits_for_the_requests_under_way(monkeypatch):
 
 def test_a_request_that_never_ends_does_not_stop_it():
     receivers = len(request_started.receivers), len(request_finished.receivers)
-    with pacing.requests_first():
+    with pacing.requests_first(60):
         request_started.send(None)
         assert list(pacing.yielding(range(20))) == list(range(20))
     assert (len(request_started.receivers), len(request_finished.receivers)) == receivers
+
+
+def test_the_waiting_ends_with_its_patience(monkeypatch):
+    waits = []
+    monkeypatch.setattr(pacing, "monotonic", lambda: sum(waits))
+    with pacing.requests_first(3.5 * pacing.LONGEST_WAIT_SECONDS):
+        monkeypatch.setattr(pacing._ahead.get().all_done, "wait", waits.append)
+        request_started.send(None)
+        list(pacing.yielding(range(500)))
+    assert sum(waits) == pytest.approx(3.5 * pacing.LONGEST_WAIT_SECONDS)

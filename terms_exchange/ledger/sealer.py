@@ -14,6 +14,8 @@ from .log import BATCH_SIZE, seal
 
 # Past this many waiting receipts, catching up matters more than a request's last milliseconds.
 PATIENT_BACKLOG = 20_000
+# Of a turn. A worker that is never idle must still seal, and get on to its other chores.
+PATIENT_SHARE = 0.7
 # Well within a worker's tick, so that it always finds the log grown.
 FOLLOW_SECONDS = 0.1
 
@@ -34,7 +36,7 @@ class Sealer:
         with ExitStack() as manners:
             # On SQLite, requests would be waiting for the write lock while we waited for them.
             if connection.vendor != "sqlite" and ids["last"] - ids["first"] < PATIENT_BACKLOG:
-                manners.enter_context(requests_first())
+                manners.enter_context(requests_first(seconds * PATIENT_SHARE))
                 manners.enter_context(connection.execute_wrapper(_between_requests))
             self._size_seen += seal(seconds=seconds)
 
