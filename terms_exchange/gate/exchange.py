@@ -20,10 +20,7 @@ class ExchangeVisit(SignedVisit):
         message = message_of(self.request, address)
         intent = parse_intent(message.headers.get("access-intent", ""))
         signer = verify_signer(self.worker, self.snapshot, read_claim(message), now)
-        self.proof, self.operator, self.purpose = (
-            Proof.SIGNED,
-            signer.claim.operator,
-            intent.purpose,
-        )
+        self.proof = Proof.SIGNED
+        self.operator, self.purpose = signer.claim.operator, intent.purpose
         accept_signer(self.worker, signer, now)
         return self.apply_terms(address, message, signer, intent.purpose, intent.use, now)

@@ -49,6 +49,7 @@ def is_exempt(request: HttpRequest) -> bool:
 
 @cache
 def url_settings() -> tuple[str, Any]:
+    """Reading a setting is slow. The worker clears this when a test changes one."""
     return settings.ROOT_URLCONF, settings.LOGIN_URL
 
 

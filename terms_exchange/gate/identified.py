@@ -37,15 +37,13 @@ class IdentifiedVisit(SignedVisit):
         address = self.site.address_of(self.request)
         try:
             message = message_of(self.request, address)
-            signer = verify_signer(self.worker, self.snapshot, read_claim(message, False), now)
+            claim = read_claim(message, for_exchange=False)
+            signer = verify_signer(self.worker, self.snapshot, claim, now)
         except (Refusal, Error):
             return self._treat_as_unsigned(None)
-        claim, standing = signer.claim, signer.standing
-        self.proof, self.operator, self.purpose = (
-            Proof.SIGNED,
-            claim.operator,
-            standing.purpose or "",
-        )
+        standing = signer.standing
+        self.proof = Proof.SIGNED
+        self.operator, self.purpose = claim.operator, standing.purpose or ""
         if not (standing.revoked or (standing.purpose and claim.is_bound)):
             return self._treat_as_unsigned(signer)
         try:

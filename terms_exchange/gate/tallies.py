@@ -85,7 +85,7 @@ class Tallies:
         self._tidied: date | None = None
 
     def note(self, outcome: _Fields) -> None:
-        """Count one request. This takes no lock, and sums them a batch at a time."""
+        """Count one request. The lock is taken only once for each batch."""
         self._recent.append(outcome)
         if len(self._recent) >= _BATCH:
             self._count_recent()

@@ -45,11 +45,8 @@ class UnsignedVisit(Visit):
     ) -> None:
         super().__init__(request, worker, snapshot, site, block)
         self.guest = guest
-        self.proof, self.operator, self.purpose = (
-            guest.proof,
-            guest.name,
-            guest.caller.purpose or "",
-        )
+        self.proof = guest.proof
+        self.operator, self.purpose = guest.name, guest.caller.purpose or ""
 
     def admit(self) -> HttpResponse | None:
         self.terms.grant = self.guest.grant

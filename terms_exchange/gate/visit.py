@@ -13,11 +13,12 @@ from .snapshot import Site, Snapshot
 from .tallies import Proof
 from .worker import Worker
 
+# Reading an enum's member is slow before Python 3.12.
 _FAILED = Proof.FAILED
 
 
 class Visit(ABC):
-    """A request that the gate must look into. Any of its steps may block."""
+    """A request that the gate must look into. Its steps may block, unless one says not."""
 
     def __init__(
         self, request: HttpRequest, worker: Worker, snapshot: Snapshot, site: Site, block: Block

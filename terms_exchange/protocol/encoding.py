@@ -8,8 +8,8 @@ from typing import Any
 compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
-_SHA256 = hashlib.sha256()
 _STANDARD = bytes.maketrans(b"-_", b"+/")
+_SHA256 = hashlib.sha256()
 
 
 def b64(data: bytes) -> str:
