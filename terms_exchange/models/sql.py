@@ -57,7 +57,8 @@ def insert_many(
                 with cursor.copy(f"COPY {target} FROM STDIN") as copy:
                     for row in rows:
                         copy.write_row(row)
-        elif connection.vendor == "sqlite":
+        elif connection.vendor in ("sqlite", "mysql"):
+            # MySQL's drivers join the rows into statements that fit its max_allowed_packet.
             statement = _insert_statement(connection.alias, model, names, 1, False)
             cursor.executemany(statement, list(rows))
         else:

@@ -7,6 +7,7 @@ from django.db import connection
 
 from terms_exchange.ledger import log
 from terms_exchange.models import PendingReceipt, Receipt
+from terms_exchange.protocol.signatures import MAX_BASE_BYTES
 from tests.support.logs import terms_log
 
 
@@ -41,3 +42,10 @@ def test_a_damaged_pending_row_holds_up_no_other_and_is_named(receipts):
     with pytest.raises(CommandError, match="entry 2: the receipt"):
         terms_log("verify")
     assert Receipt.objects.count() == 5
+
+
+def test_a_full_batch_of_the_longest_bases_is_sealed(receipts):
+    # Escaped, this is twice what MariaDB takes in one statement.
+    for _ in range(log.BATCH_SIZE):
+        log.record(receipts[0], ('"' * MAX_BASE_BYTES, "", ""))
+    assert log.seal() == len(receipts) + log.BATCH_SIZE
