@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser
 from contextlib import nullcontext
+from functools import partial
 from math import ceil
 from statistics import median, quantiles
 from time import perf_counter
@@ -80,18 +81,22 @@ class Bench:
         with self.setups.site(setup) as site:
             rates = call(site, "benchmarks.gate.sealing.rates", *plan)
             for interface in self.options.interfaces:
-                for sealer, running in (("The worker", nullcontext), ("--follow", site.following)):
-                    with site.serving(interface), running():
-                        idle, busy, rate = call(
-                            site, "benchmarks.gate.sealing.readers", site.port, *plan
-                        )
-                    rows.append([site.server, sealer, "0", *_percentiles(idle)])
-                    rows.append([site.server, sealer, f"{rate:,.0f}", *_percentiles(busy)])
+                for sealer, pace, running in (
+                    ("The worker", "steady", nullcontext),
+                    ("The worker", "flat_out", nullcontext),
+                    ("`--follow`", "flat_out", partial(self.setups.following, site)),
+                ):
+                    with running(), site.serving(interface):
+                        step = f"benchmarks.gate.sealing.{pace}"
+                        idle, busy, rate = call(site, step, site.port, *plan)
+                    cuts = zip(_percentiles(idle), _percentiles(busy), strict=True)
+                    cells = [f"{rate:,.0f}", f"{len(busy):,}", *map(" / ".join, cuts)]
+                    rows.append([site.server, sealer, *cells])
         speeds = [f"{pick(rates):,.0f}" for pick in (median, min, max)]
         headings = ["Receipts/s, median", "Slowest run", "Fastest run", "Target"]
         _show("PostgreSQL, sealing alone", markdown_table(headings, [[*speeds, "10,000"]]))
-        headings = ["Server", "Sealer", "Receipts/s", "Requests", "Median", "99th percentile"]
-        _show("PostgreSQL, readers during sealing", markdown_table(headings, rows))
+        headings = ["Server", "Sealer", "Receipts/s", "Readers", "Median", "99th percentile"]
+        _show("PostgreSQL, readers without / with sealing", markdown_table(headings, rows))
 
     def _in_process(self, site, interface, names, count, *, persistent=True):
         plan = interface, persistent, names, self.options.runs, self._scaled(count)
@@ -106,7 +111,7 @@ PARTS = ("process", "loopback", "connections", "flatness", "sealing")
 
 def _percentiles(seconds):
     cuts = quantiles(seconds, n=100, method="inclusive")
-    return [f"{len(seconds):,}", *(f"{cuts[nth - 1] * 1000:.2f} ms" for nth in (50, 99))]
+    return [f"{cuts[nth - 1] * 1000:.2f} ms" for nth in (50, 99)]
 
 
 def _show(title, table):

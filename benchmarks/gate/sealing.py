@@ -5,6 +5,7 @@ from time import perf_counter
 
 from terms_exchange.ledger.log import seal
 from terms_exchange.models import LogHead, PendingReceipt
+from tests.support.servers import wait_until
 
 from ..in_site import record_all
 from ..traffic import Traffic
@@ -15,7 +16,8 @@ from .senders import on_schedule
 READER = CASES[0]
 READERS_A_SECOND = 200
 # Between two looks at the backlog.
-READERS_AT_A_TIME = 50
+READERS_AT_A_TIME = 25
+STEADY_RATE = 1000
 LONGEST_SECONDS = 120
 
 
@@ -31,29 +33,55 @@ def rates(runs, backlog):
     return found
 
 
-def readers(port, runs, backlog):
+def flat_out(port, runs, backlog):
     """Return readers' latencies without and with sealing, and the receipts sealed a second."""
-
-    def read():
-        batch = on_schedule(port, READERS_A_SECOND, GATE, READER.requests(READERS_AT_A_TIME))
-        for answer in batch.answers:
-            READER.check(answer.status, answer.body)
-        return [answer.seconds for answer in batch.answers]
-
-    read()
-    before, idle, sealing, seconds = LogHead.load().size, [], [], 0
+    idle, busy, sealed, seconds = [], [], 0, 0
+    _read(port)
     for rows in _backlogs(runs, backlog):
+        before = _size()
         record_all(rows)
+        wait_until(lambda before=before: _size() > before, "the sealing to start")
+        deadline, size, is_first = perf_counter() + LONGEST_SECONDS, _size(), True
+        while is_first or size < before + backlog:
+            start = perf_counter()
+            assert start < deadline, "the sealing has stalled"
+            latencies, earlier, size = _read(port), size, _size()
+            # A round in which the backlog ran out would flatter the readers.
+            if is_first or size < before + backlog:
+                busy += latencies
+                sealed, seconds = sealed + size - earlier, seconds + perf_counter() - start
+            is_first = False
+        while len(idle) < len(busy):
+            idle += _read(port)
+    return idle, busy, sealed / seconds
+
+
+def steady(port, runs, backlog):
+    """The same, while receipts come about as fast as one worker can issue them."""
+    idle, busy, seconds = [], [], 0
+    _read(port)
+    before, each_round = _size(), STEADY_RATE * READERS_AT_A_TIME // READERS_A_SECOND
+    for rows in _backlogs(runs, backlog):
         start = perf_counter()
-        sealing += read()
-        while PendingReceipt.objects.exists():
-            assert perf_counter() - start < LONGEST_SECONDS, "nothing is sealing"
-            sealing += read()
+        for first in range(0, backlog // 4, each_round):
+            record_all(rows[first : first + each_round])
+            busy += _read(port)
         seconds += perf_counter() - start
-        while len(idle) < len(sealing):
-            idle += read()
-    assert LogHead.load().size - before == runs * backlog
-    return idle, sealing, runs * backlog / seconds
+        wait_until(lambda: not PendingReceipt.objects.exists(), "the sealing to end")
+        while len(idle) < len(busy):
+            idle += _read(port)
+    return idle, busy, (_size() - before) / seconds
+
+
+def _read(port):
+    batch = on_schedule(port, READERS_A_SECOND, GATE, READER.requests(READERS_AT_A_TIME))
+    for answer in batch.answers:
+        READER.check(answer.status, answer.body)
+    return [answer.seconds for answer in batch.answers]
+
+
+def _size():
+    return LogHead.load().size
 
 
 def _backlogs(runs, backlog):

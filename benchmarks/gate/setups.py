@@ -1,10 +1,12 @@
 """The two set-ups, and sites on them whose server runs only when it is asked to."""
 
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from tests import settings as base
 from tests.support.servers import PostgreSQL, Redis, Site
@@ -46,6 +48,12 @@ def demo_database():
         }
 
 
+def _pin(processes, cores):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.cpu_affinity(cores)
+
+
 class GateSite(Site):
     def start(self):
         """Not yet: a server's housekeeper would do the sealing for a process under measurement."""
@@ -62,16 +70,6 @@ class GateSite(Site):
         finally:
             self.stop()
 
-    @contextmanager
-    def following(self):
-        command = [sys.executable, "-u", "-m", "django", "terms_log", "seal", "--follow"]
-        with Popen(command, stdout=PIPE, **self.process_options) as sealer:
-            try:
-                assert sealer.stdout.readline(), "the sealer did not start"
-                yield
-            finally:
-                sealer.terminate()
-
 
 class Setups(ExitStack):
     """Starts PostgreSQL and Redis when a site first needs them."""
@@ -83,6 +81,25 @@ class Setups(ExitStack):
     @cached_property
     def redis(self):
         return self.enter_context(Redis())
+
+    @contextmanager
+    def following(self, site):
+        """Seal in another process. It and PostgreSQL leave one core to the site and its readers."""
+        this, server = psutil.Process(), psutil.Process(self.postgresql.process.pid)
+        cores = this.cpu_affinity()
+        command = [sys.executable, "-u", "-m", "django", "terms_log", "seal", "--follow"]
+        with Popen(command, stdout=PIPE, **site.process_options) as sealer:
+            try:
+                assert sealer.stdout.readline(), "the sealer did not start"
+                _pin(
+                    [psutil.Process(sealer.pid), server, *server.children(recursive=True)],
+                    cores[1:],
+                )
+                this.cpu_affinity(cores[:1])
+                yield
+            finally:
+                sealer.terminate()
+                _pin([this, server, *server.children(recursive=True)], cores)
 
     def site(self, setup, rules=10):
         """Return a `GateSite` with a new database."""

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.own_servers
     [
         ("--setups sqlite --parts process", ["in process, WSGI", "in process, ASGI"]),
         ("--setups sqlite --parts loopback --interfaces wsgi --concurrency 2", ["concurrency 2"]),
-        ("--parts sealing --interfaces asgi", ["sealing alone", "| uvicorn | None |"]),
+        ("--parts sealing --interfaces asgi", ["sealing alone", "| uvicorn | `--follow` |"]),
     ],
 )
 def test_the_gate_benchmark_runs(options, titles, capsys):
