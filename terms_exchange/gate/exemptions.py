@@ -49,7 +49,7 @@ def is_exempt(request: HttpRequest) -> bool:
 
 @cache
 def url_settings() -> tuple[str, Any]:
-    """Reading a setting is slow. The worker clears this when a test changes one."""
+    """Reading a setting is slow. Under test, the worker clears this for each request."""
     return settings.ROOT_URLCONF, settings.LOGIN_URL
 
 

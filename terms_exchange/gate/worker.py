@@ -57,6 +57,8 @@ class Worker:
     def prepare(self) -> None:
         """Get ready for a request. It has no snapshot afterwards only if none could be loaded."""
         if under_test.is_active():
+            # Tests can change settings with no signal, as pytest-django's `urls` mark does.
+            url_settings.cache_clear()
             self.snapshot = under_test.load(self.snapshot)
             # A new meter keeps its counts in the store alone, where a rollback undoes them.
             self.meter = Meter(self.store, sync_seconds=0)
@@ -106,6 +108,7 @@ def reset() -> None:
         _current.housekeeper.stop()
     _current = None
     config.cache_clear()
+    url_settings.cache_clear()
 
 
 def on_edit(**kwargs: Any) -> None:
@@ -114,7 +117,6 @@ def on_edit(**kwargs: Any) -> None:
 
 
 def on_setting_changed(setting: str, **kwargs: Any) -> None:
-    url_settings.cache_clear()
     if setting in {"TERMS_EXCHANGE", "CACHES", "SECRET_KEY", "ROOT_URLCONF", "LANGUAGES"}:
         reset()
 
