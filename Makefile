@@ -11,6 +11,9 @@ NO_NEWEST = $(NEWEST_PYTHON) does not run: name a Python 3.13, as in NEWEST_PYTH
 PYTEST = -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope \
 	$(if $(filter 1,$(NO_SKIPS)),--no-skips) $(ARGS)
 
+# The tests start hundreds of processes, and each would compile Django again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help bench bench-admin bench-billing bench-interfaces bench-log bench-readers schema soak demo test test-newest lint
 
 help: ## List the targets
