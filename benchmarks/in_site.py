@@ -8,7 +8,6 @@ from django.db import connection
 from terms_exchange.ledger.log import seal
 from terms_exchange.ledger.selection import Selection
 from terms_exchange.models import ApiToken, LogHead, PendingReceipt, sql
-from terms_exchange.protocol.export import Evidence
 
 from .pages import PAGE_SIZE, Page, time_pages
 from .traffic import Traffic
@@ -35,7 +34,7 @@ def load(size):
 def record_all(rows):
     with PendingReceipt.atomic():
         for start in range(0, len(rows), 200):
-            sql.insert(PendingReceipt, ("token", *Evidence._fields), rows[start : start + 200])
+            sql.insert(PendingReceipt, PendingReceipt.FIELDS, rows[start : start + 200])
 
 
 def new_api_token():

@@ -1,12 +1,12 @@
 """Web Bot Auth: the exchange's profile, and the draft's own minimum."""
 
-import hashlib
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from .components import Component, Message, component, field_type
+from .encoding import sha256
 from .fields import parse_field, serialize
 from .keys import PrivateKey, PublicKey, key_that_signed
 from .refusals import Code, Refusal
@@ -110,7 +110,7 @@ def sign_directory(
     body: bytes, authority: str, key: PrivateKey, *, now: float, lifetime: int
 ) -> dict[str, str]:
     """Return the headers that bind a key directory to the host that serves it."""
-    digest = serialize({"sha-256": hashlib.sha256(body).digest()})
+    digest = serialize({"sha-256": sha256(body)})
     base = assemble_base(
         [('"@authority";req', authority), ('"content-digest"', digest)],
         {

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from django.utils.translation import gettext
 
+from ...dialects.globs import head_of
 from ...protocol.paths import Matcher, encode_path
 from ...protocol.terms import Block
 from ...publishing.prefixes import add_languages, language_of
@@ -114,5 +115,5 @@ class DeadPaths:
 
 def _split(block: Block) -> tuple[str, str]:
     """Return a path's fixed beginning, decoded, and the rest of it."""
-    head = block.path.removesuffix("$").partition("*")[0]
+    head = head_of(block.path)
     return unquote(head), block.path[len(head) :]
