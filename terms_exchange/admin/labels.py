@@ -68,6 +68,7 @@ REFUSALS: Labels = {
     Code.OPERATOR_NOT_APPROVED: _("Operator not approved"),
     Code.DELEGATION_REQUIRED: _("No subscriber's permission"),
     Code.DELEGATION_INVALID: _("Subscriber's permission not valid"),
+    Code.RECEIPT_TOO_LONG: _("Address too long for a receipt"),
     Code.RATE_LIMITED: _("Too many requests"),
     Code.DIRECTORY_UNAVAILABLE: _("Operator's keys could not be fetched"),
     Code.STORE_UNAVAILABLE: _("This site's storage was unavailable"),

@@ -7,15 +7,49 @@ from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from ..protocol.refusals import Code, Refusal
 from .headers import names_in
+from .redirects import hands_over
+from .snapshot import Site
 
-_DELIVERED = frozenset(range(200, 300)) - {HTTPStatus.NO_CONTENT}
-_NOT_PLAIN = frozenset({"content-encoding", "x-accel-redirect", "x-sendfile"})
+# nginx keeps 4 KiB for a response's headers. The rest is left for middleware above the gate.
+PROXY_HEADER_BYTES = 4096 - 768
+# Always sent: a site whose own headers leave less room than this has raised that limit.
+ORDINARY_RECEIPT_BYTES = 1536
+
+# With one of these, the web server sends a file in place of the body.
+_SENT_BY_SERVER = ("x-accel-redirect", "x-sendfile", "x-lighttpd-send-file", "x-litespeed-location")
 _BODILESS = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 
 
-def is_delivery(request: HttpRequest, response: HttpResponseBase) -> bool:
-    return response.status_code in _DELIVERED and request.method != "HEAD"
+def is_delivery(request: HttpRequest, response: HttpResponseBase, site: Site) -> bool:
+    if request.method == "HEAD" or response.status_code in _BODILESS:
+        return False
+    if 300 <= response.status_code < 400:
+        return hands_over(request, response, site)
+    return 200 <= response.status_code < 300 and not _is_empty(response)
+
+
+def _is_empty(response: HttpResponseBase) -> bool:
+    if isinstance(response, HttpResponse):
+        is_empty = not response.content
+    else:
+        is_empty = response.get("Content-Length") == "0"
+    return is_empty and not _is_elsewhere(response)
+
+
+def _is_elsewhere(response: HttpResponseBase) -> bool:
+    """Tell whether a response only names its content. mod_wsgi sends a 200's Location itself."""
+    names = names_in(response)
+    is_location = "location" in names and response.status_code != HTTPStatus.CREATED
+    return is_location or any(name in names for name in _SENT_BY_SERVER)
+
+
+def drop_link_to_file(request: HttpRequest, response: HttpResponseBase, site: Site) -> None:
+    """A HEAD is never charged, so it learns that the file is there, and not where."""
+    if 300 <= response.status_code < 400 and hands_over(request, response, site):
+        response.status_code = HTTPStatus.OK
+        del response["Location"]
 
 
 def drop_forbidden_body(request: HttpRequest, response: HttpResponseBase) -> None:
@@ -36,11 +70,11 @@ async def _nothing() -> AsyncIterator[bytes]:
 
 def content_of(response: HttpResponseBase) -> bytes | None:
     """Return the body before compression, or None where the gate does not get to see it."""
-    if not isinstance(response, HttpResponse):
+    if not isinstance(response, HttpResponse) or _is_elsewhere(response):
         return None
-    if _NOT_PLAIN.isdisjoint(names_in(response)):
-        return response.content
     encoding = response.get("Content-Encoding")
+    if encoding is None:
+        return response.content
     try:
         # As gzip_page leaves it.
         return gzip.decompress(response.content) if encoding == "gzip" else None
@@ -53,3 +87,17 @@ def drop_range(request: HttpRequest) -> None:
     if request.META.pop("HTTP_RANGE", None) is not None:
         request.META.pop("HTTP_IF_RANGE", None)
         vars(request).pop("headers", None)
+
+
+def check_room_for(receipt: str, response: HttpResponseBase) -> None:
+    """Refuse a receipt that a stock proxy would turn into a 502, after the buyer has paid."""
+    if len(receipt) <= ORDINARY_RECEIPT_BYTES:
+        return
+    headers = len(response.serialize_headers()) + len(response.cookies.output())
+    room = max(PROXY_HEADER_BYTES - headers, ORDINARY_RECEIPT_BYTES)
+    if len(receipt) > room:
+        raise Refusal(
+            Code.RECEIPT_TOO_LONG,
+            f"The receipt would take {len(receipt)} bytes, and the headers have room for {room}. "
+            "Nothing was charged; use a shorter path, or tokens with shorter ids.",
+        )

@@ -3,9 +3,10 @@
 from django.http import HttpRequest
 
 from .exchange import ExchangeVisit
-from .exemptions import is_exempt
+from .exemptions import block_for, is_exempt
 from .guests import READER, note_page, recognise
 from .identified import IdentifiedVisit
+from .paying import OFFER_KEYS
 from .snapshot import Snapshot
 from .unsigned import UnsignedVisit, let_pass
 from .visit import Visit
@@ -25,8 +26,11 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | N
         return None
     if "HTTP_ACCESS_INTENT" in meta or "HTTP_SIGNATURE_AGENT" in meta:
         visit = ExchangeVisit if "HTTP_ACCESS_INTENT" in meta else IdentifiedVisit
+        block = block_for(request, block)
         return None if is_exempt(request) else visit(request, worker, snapshot, site, block)
     guest = recognise(request, worker, snapshot)
+    if guest.name or not meta.keys().isdisjoint(OFFER_KEYS):
+        block = block_for(request, block)
     if guest.name:
         note_page(request, worker, block, guest)
     if let_pass(request, worker, site, block, guest) or is_exempt(request):

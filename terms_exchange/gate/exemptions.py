@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, lru_cache
+from posixpath import splitext
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.http import HttpRequest
 from django.urls import Resolver404, URLPattern, URLResolver, get_resolver
 
 from ..protocol.paths import readings
+from ..protocol.terms import Action, Block
+from .message import mount_of
 
 _OPEN_PATHS = re.compile(r"/robots\.txt|/sitemap[\w.-]*\.xml(?:\.gz)?|/\.well-known/.*")
 # The same for robots.txt, which is itself always crawlable.
@@ -45,6 +50,27 @@ def is_exempt(request: HttpRequest) -> bool:
     except Resolver404:
         return False
     return match.view_name == login_url or any(map(_is_open, (match.tried or [[]])[-1]))
+
+
+def block_for(request: HttpRequest, block: Block) -> Block:
+    """Return `block`, less its prices for a static file, unless it was written for such files."""
+    static = _static_prefix()
+    if not (static and request.path.startswith(static)) or len(readings(request.path)) > 1:
+        return block
+    is_chosen = f"{mount_of(request)}{block.path}".startswith(static)
+    # A page can have an address under the same prefix, as with a route of <section>/<slug>/.
+    if is_chosen or splitext(request.path)[1].lower() in ("", ".htm", ".html"):
+        return block
+    rules = {
+        purpose: rule._replace(action=Action.ALLOW, price=None) if rule.price else rule
+        for purpose, rule in block.rules.items()
+    }
+    return replace(block, rules=rules)
+
+
+def _static_prefix() -> str:
+    prefix = urlsplit(settings.STATIC_URL or "").path
+    return prefix if prefix.strip("/") else ""
 
 
 @cache

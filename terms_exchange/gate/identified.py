@@ -6,7 +6,8 @@ from time import time
 from django.db import Error
 from django.http import HttpResponse, HttpResponseBase
 
-from ..protocol.botauth import read_claim
+from ..crawlers.signers import shipped_purpose
+from ..protocol.botauth import Claim, read_claim
 from ..protocol.decision import Caller, Kind, decide
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Purpose
@@ -14,6 +15,7 @@ from .access import Grant
 from .guests import READER, Guest, note_page, recognise
 from .identify import Signer, accept_signer, verify_signer
 from .message import message_of
+from .paying import offers_to_pay
 from .signed import Admission, SignedVisit
 from .tallies import Proof
 from .unsigned import UnsignedVisit, let_pass
@@ -40,16 +42,21 @@ class IdentifiedVisit(SignedVisit):
             claim = read_claim(message, for_exchange=False)
             signer = verify_signer(self.worker, self.snapshot, claim, now)
         except (Refusal, Error):
+            if offers_to_pay(self.request, self.block, None):
+                raise
             return self._treat_as_unsigned(None)
         standing = signer.standing
         self.proof = Proof.SIGNED
         self.operator, self.purpose = claim.operator, standing.purpose or ""
-        if not (standing.revoked or (standing.purpose and claim.is_bound)):
+        is_buyer = offers_to_pay(self.request, self.block, standing.purpose)
+        if not (standing.revoked or (standing.purpose and not claim.missing)):
+            if is_buyer:
+                raise _cannot_pay(claim, standing.purpose)
             return self._treat_as_unsigned(signer)
         try:
             accept_signer(self.worker, signer, now)
         except Refusal as refusal:
-            if refusal.code in (Code.REPLAYED, Code.STORE_UNAVAILABLE):
+            if refusal.code in (Code.REPLAYED, Code.STORE_UNAVAILABLE) and not is_buyer:
                 return self._treat_as_unsigned(signer)
             raise
         assert standing.purpose
@@ -60,7 +67,8 @@ class IdentifiedVisit(SignedVisit):
         if guest.name:
             note_page(self.request, self.worker, self.block, guest)
         if signer:
-            guest = _attributed(guest, self.operator, signer.standing.purpose, self.block)
+            purpose = signer.standing.purpose or shipped_purpose(self.operator)
+            guest = _attributed(guest, self.operator, purpose, self.block)
         elif guest is READER:
             guest = Guest(proof=Proof.FAILED)
         if not let_pass(self.request, self.worker, self.site, self.block, guest):
@@ -68,6 +76,13 @@ class IdentifiedVisit(SignedVisit):
                 self.request, self.worker, self.snapshot, self.site, self.block, guest
             )
         return None
+
+
+def _cannot_pay(claim: Claim, purpose: Purpose | None) -> Refusal:
+    needs = [claim.missing] if claim.missing else []
+    if purpose is None:
+        needs.append("Declare a purpose in Access-Intent, or ask the site to assign you one.")
+    return Refusal(Code.SIGNATURE_INCOMPLETE, " ".join(["This request cannot pay.", *needs]))
 
 
 @lru_cache(maxsize=1024)

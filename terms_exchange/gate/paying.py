@@ -1,11 +1,23 @@
 """Choosing how a request pays its price."""
 
+from django.http import HttpRequest
+
 from ..ledger.payments import Deal, Payment, VoucherPayment
 from ..protocol.bids import MAX_PRICE, CrawlerError, price_header, read_bid
 from ..protocol.components import Message
 from ..protocol.money import Price
 from ..protocol.refusals import Code, Refusal
+from ..protocol.terms import Block, Purpose
 from .credentials import Credentials
+
+OFFER_KEYS = ("HTTP_ACCESS_PAYMENT", "HTTP_CRAWLER_MAX_PRICE", "HTTP_CRAWLER_EXACT_PRICE")
+
+
+def offers_to_pay(request: HttpRequest, block: Block, purpose: Purpose | None) -> bool:
+    """Tell whether a request offers payment, and the block has a price that it could be for."""
+    return not request.META.keys().isdisjoint(OFFER_KEYS) and any(
+        rule.price for each, rule in block.rules.items() if purpose in (None, each)
+    )
 
 
 def choose_payment(

@@ -3,6 +3,7 @@
 import logging
 from abc import abstractmethod
 from dataclasses import dataclass
+from math import ceil
 
 from django.db import Error
 from django.http import HttpResponse, HttpResponseBase
@@ -22,7 +23,14 @@ from ..signals import receipt_issued
 from ..stores.contract import unavailable
 from ..stores.meter import seconds_left
 from .caches import never_store
-from .content import content_of, drop_forbidden_body, drop_range, is_delivery
+from .content import (
+    check_room_for,
+    content_of,
+    drop_forbidden_body,
+    drop_link_to_file,
+    drop_range,
+    is_delivery,
+)
 from .credentials import Credentials
 from .headers import add_header
 from .identify import Signer
@@ -36,6 +44,9 @@ from .visit import Visit
 DAY = 24 * 3600
 # Shared by all the operators that staff never touched, since anyone can become one.
 STRANGERS_DAILY_RECEIPTS = 100_000
+# A larger receipt counts as several, so that the allowance also bounds the bytes stored.
+RECEIPT_BYTES = 2048
+MAX_STRANGER_EVIDENCE_BYTES = 4096
 
 # A token would be no help with anything else that the terms refuse.
 _OPEN_TO_DELEGATION = None, Code.DELEGATION_REQUIRED
@@ -85,8 +96,10 @@ class SignedVisit(Visit):
         if admission is None:
             return response
         never_store(response)
-        if self.terms.waived or not is_delivery(self.request, response):
+        if self.terms.waived or not is_delivery(self.request, response, self.site):
             self.abandon()
+            if admission.payment and not self.terms.waived:
+                drop_link_to_file(self.request, response, self.site)
             drop_forbidden_body(self.request, response)
             return response
         try:
@@ -99,6 +112,8 @@ class SignedVisit(Visit):
             refused = self.refuse(refusal)
             return withhold(response, refused) if refused else response
         add_header(response, "Access-Receipt", receipt)
+        # A proxy that rewrote the page, as Cloudflare does by default, would break the digest.
+        add_header(response, "Cache-Control", "private, no-store, no-transform")
         if admission.payment:
             add_header(response, "crawler-charged", price_header(admission.payment.charge.price))
             self.count(Result.CHARGED)
@@ -107,7 +122,8 @@ class SignedVisit(Visit):
         else:
             self.count(Result.RECEIPTED)
         if not (admission.payment or admission.signer.standing.known):
-            self._count_stranger_receipts(1, admission.at)
+            stored = len(receipt) + _evidence_bytes(admission.signer)
+            self._count_stranger_receipts(ceil(stored / RECEIPT_BYTES), admission.at)
         if receipt_issued.receivers:
             receipt_issued.send_robust(Receipt, request=self.request, receipt=receipt)
         return response
@@ -147,7 +163,7 @@ class SignedVisit(Visit):
         else:
             payment = None
             if not signer.standing.known:
-                self._check_stranger_budget(now)
+                self._check_stranger_budget(signer, now)
         return Admission(message, signer, ruling, price, payment, now)
 
     def _credentials(self, address: Address, now: float) -> Credentials:
@@ -171,6 +187,7 @@ class SignedVisit(Visit):
             charge=payment.charge if payment else None,
             assigned=self.kind is Kind.IDENTIFIED,
         )
+        check_room_for(receipt, response)
         record(receipt, (claim.base, b64(claim.signature), key.json), payment)
         return receipt
 
@@ -181,7 +198,13 @@ class SignedVisit(Visit):
             except Error:
                 logger.warning("Could not release a payment; its hold will lapse", exc_info=True)
 
-    def _check_stranger_budget(self, now: float) -> None:
+    def _check_stranger_budget(self, signer: Signer, now: float) -> None:
+        if _evidence_bytes(signer) > MAX_STRANGER_EVIDENCE_BYTES:
+            raise Refusal(
+                Code.MALFORMED,
+                f"An unknown operator's free request may sign {MAX_STRANGER_EVIDENCE_BYTES} bytes "
+                "at most, counting its key; cover less, or ask the site to approve you.",
+            )
         if self._count_stranger_receipts(0, now) >= STRANGERS_DAILY_RECEIPTS:
             raise Refusal(
                 Code.RATE_LIMITED,
@@ -191,3 +214,7 @@ class SignedVisit(Visit):
 
     def _count_stranger_receipts(self, amount: int, now: float) -> int:
         return self.worker.meter.add("strangers", amount, period=DAY, now=now)
+
+
+def _evidence_bytes(signer: Signer) -> int:
+    return len(signer.claim.base) + len(signer.claim.signature) + len(signer.key.json)

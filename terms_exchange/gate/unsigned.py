@@ -8,6 +8,7 @@ from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Unsigned
 from .caches import keep_private
 from .guests import Guest
+from .paying import offers_to_pay
 from .responses import withhold
 from .snapshot import Site, Snapshot
 from .tallies import Result
@@ -24,6 +25,8 @@ def let_pass(request: HttpRequest, worker: Worker, site: Site, block: Block, gue
     """Count a request that nothing stops or changes. False means that it needs a visit."""
     caller, proof, name, grant = guest
     if block.unsigned is not _ALLOW or (caller.purpose and decide(block, caller).code):
+        return False
+    if offers_to_pay(request, block, caller.purpose):
         return False
     request.terms.grant = grant  # type: ignore[attr-defined]
     purpose = caller.purpose or ""
@@ -54,6 +57,9 @@ class UnsignedVisit(Visit):
         try:
             if decision.code and not self._is_excused(decision):
                 decision.enforce()
+            if offers_to_pay(self.request, self.block, self.guest.caller.purpose):
+                detail = "Sign the request with Web Bot Auth, and cover the offer to pay."
+                raise Refusal(Code.SIGNATURE_MISSING, detail)
         except Refusal as refusal:
             return self.refuse(refusal)
         self.count(Result.PASSED)

@@ -90,6 +90,7 @@ def crawler_error(refusal: Refusal, *, has_bid: bool) -> str | None:
     """Return a refusal's `crawler-error`. Unless it is about paying, only a bidder gets one."""
     if refusal.crawler_error or not has_bid:
         return refusal.crawler_error
-    if refusal.code in _UNSIGNED:
+    # A 402 with no error of its own is for a crawler that only gave its name.
+    if refusal.code in _UNSIGNED or refusal.code is Code.PAYMENT_REQUIRED:
         return CrawlerError.STRONG_AUTH_REQUIRED
     return _BY_STATUS.get(refusal.code.status)

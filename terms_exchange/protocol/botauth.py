@@ -33,8 +33,8 @@ class Claim:
     operator: str
     key_id: str
     algorithm: str | None
-    # Whether it is tied to this one request, as the exchange's profile demands of them all.
-    is_bound: bool
+    # What it lacks to be tied to this one request, as a sentence. Empty if it is so tied.
+    missing: str
     created: int
     expires: int
     nonce: str
@@ -146,7 +146,7 @@ def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
     outline, headers = signature.outline, message.headers
     if signature.value is None:
         raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {outline.label}.")
-    operator, key_id, algorithm, is_bound, covered = _vet(
+    operator, key_id, algorithm, missing, covered = _vet(
         outline, headers.get("signature-agent"), tuple(headers), for_exchange
     )
     max_lifetime = MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME
@@ -156,10 +156,10 @@ def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
         operator,
         key_id,
         algorithm,
-        is_bound,
+        missing,
         signature.created,
         signature.expires,
-        signature.nonce if is_bound else "",
+        "" if missing else signature.nonce,
         covered.base(message, signature.inner_list),
         signature.value,
     )
@@ -168,7 +168,7 @@ def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
 @lru_cache(maxsize=256)
 def _vet(
     outline: Outline, agent: str | None, headers: tuple[str, ...], for_exchange: bool
-) -> tuple[str, str, str | None, bool, Covered]:
+) -> tuple[str, str, str | None, str, Covered]:
     """Make the checks whose answers are the same for each of a signer's requests.
 
     Returns the first four fields of its `Claim`, and what it covers.
@@ -191,7 +191,7 @@ def _vet(
     member = outline.label if outline.label in members else members[0]
     operator = read_operator(agent, member, outline.label)
     algorithm = str(parameters["alg"]) if "alg" in parameters else None
-    return operator, parameters["keyid"], algorithm, not unbound, covered
+    return operator, parameters["keyid"], algorithm, unbound.detail if unbound else "", covered
 
 
 def _why_unbound(
@@ -201,9 +201,12 @@ def _why_unbound(
     target = ("@method",) if "@target-uri" in whole else ("@method", "@authority", "@path")
     if secret := _SECRET_FIELDS.intersection(each.name for each in components):
         return Refusal(Code.MALFORMED, f"Do not cover {min(secret)}: what is signed is kept.")
+    needs = []
     if missing := [name for name in target + fields if name not in whole]:
-        return _incomplete(f"cover {', '.join(missing)}")
-    return None if nonce and type(nonce) is str else _incomplete("have nonce, as a String")
+        needs.append(f"cover {', '.join(missing)}")
+    if not (nonce and type(nonce) is str):
+        needs.append("have nonce, as a String")
+    return _incomplete(" and ".join(needs)) if needs else None
 
 
 def _exchange_fields(headers: Iterable[str]) -> tuple[str, ...]:

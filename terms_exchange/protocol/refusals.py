@@ -37,6 +37,7 @@ class Code(StrEnum):
     OPERATOR_NOT_APPROVED = "operator-not-approved", 403
     DELEGATION_REQUIRED = "delegation-required", 403
     DELEGATION_INVALID = "delegation-invalid", 403
+    RECEIPT_TOO_LONG = "receipt-too-long", 414
     RATE_LIMITED = "rate-limited", 429
     DIRECTORY_UNAVAILABLE = "directory-unavailable", 503
     STORE_UNAVAILABLE = "store-unavailable", 503

@@ -78,9 +78,11 @@ def test_bids_are_answered_without_the_app(crawler, account):
         collect_deals.connect(credit.deals)
 
 
-def test_a_named_crawler_gets_the_plain_402(client, account):
-    response = client.get("/news/a", headers={"User-Agent": "GPTBot/1.2", **BID})
-    assert refusal(response) == (402, "payment-required", None)
+def test_a_named_crawler_that_bids_is_told_to_sign(client, account):
+    name = {"User-Agent": "GPTBot/1.2"}
+    assert refusal(client.get("/news/a", headers=name)) == (402, "payment-required", None)
+    response = client.get("/news/a", headers=name | BID)
+    assert refusal(response) == (402, "payment-required", "StrongAuthRequired")
 
 
 def test_a_standing_agreement_pays_unless_a_bid_says_less(crawler, account):
@@ -101,7 +103,7 @@ def test_a_signer_with_an_assigned_purpose_pays_once(client, crawler, account):
     manage("terms_trust", "operator", OPERATOR, "--purpose=train-ai")
     headers = crawler.headers("/news/a", purpose=None, headers=BID)
     assert receipt_of(client.get("/news/a", headers=headers))["intent"] == "assigned"
-    assert client.get("/news/a", headers=headers).status_code == 402
+    assert refusal(client.get("/news/a", headers=headers)) == (401, "replayed", "InvalidSignature")
     assert owed() == 2000
 
 

@@ -10,7 +10,7 @@ from terms_exchange.protocol.components import Message, component
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.protocol.signatures import sign_base, signature_base
 from terms_exchange.protocol.urls import DIRECTORY_PATH
-from terms_exchange.testing import receipt_of
+from terms_exchange.testing import Crawler, publish_terms, receipt_of
 from tests.site.views import STORY
 from tests.support.directory import answer
 from tests.support.logs import terms_log
@@ -23,8 +23,20 @@ KEY = PrivateKey.generate()
 JWK = KEY.public.jwk
 
 
-def sign(path, agent, *, key=KEY, covers=FULL, label="sig1", lifetime=HOUR, age=0, **parameters):
-    """`agent` is the Signature-Agent header. A parameter of None is left out."""
+def sign(
+    path,
+    agent,
+    *,
+    key=KEY,
+    covers=FULL,
+    label="sig1",
+    lifetime=HOUR,
+    age=0,
+    also=None,
+    **parameters,
+):
+    """`agent` is Signature-Agent, and `also` further headers. A parameter of None is left out."""
+    headers = {"Signature-Agent": agent, **(also or {})}
     member = None if agent.startswith('"') else {"key": agent.partition("=")[0]}
     created = int(time.time()) - age
     parameters = {
@@ -35,11 +47,11 @@ def sign(path, agent, *, key=KEY, covers=FULL, label="sig1", lifetime=HOUR, age=
         "tag": "web-bot-auth",
     } | parameters
     base = signature_base(
-        Message.for_url("GET", f"http://testserver{path}", {"Signature-Agent": agent}),
-        [*map(component, covers), component("signature-agent", member)],
+        Message.for_url("GET", f"http://testserver{path}", headers),
+        [*map(component, [*covers, *(also or ())]), component("signature-agent", member)],
         {name: value for name, value in parameters.items() if value is not None},
     )
-    return {"Signature-Agent": agent, **sign_base(base, key, label)}
+    return headers | sign_base(base, key, label)
 
 
 KID = {"kid": KEY.public.thumbprint}
@@ -175,3 +187,63 @@ def test_a_logged_in_reader_whose_browser_signs_is_still_a_reader(client, signed
     client.force_login(admin_user)
     response = client.get("/members/a", headers=signed("/members/a"))
     assert (response.content, response["Cache-Control"]) == (STORY, "private")
+
+
+BID = {"crawler-max-price": "USD 0.01"}
+AS_CLOUDFLARE_SAYS = {"covers": FULL[:1], "nonce": None, "lifetime": 60}
+
+
+@pytest.mark.parametrize(
+    ("purpose", "shape", "named"),
+    [
+        ("train-ai", AS_CLOUDFLARE_SAYS, ["@method, @path", "nonce"]),
+        ("", AS_CLOUDFLARE_SAYS, ["@method, @path", "nonce", "Access-Intent"]),
+        ("", {}, ["Access-Intent"]),
+    ],
+)
+def test_a_bid_that_cannot_pay_is_told_all_that_it_lacks(send, signed, purpose, shape, named):
+    Operator.objects.update(purpose=purpose)
+    response = send("/news/a", signed("/news/a", also=BID, **shape))
+    assert refusal(response) == (401, "signature-incomplete")
+    assert response["crawler-error"] == "StrongAuthRequired"
+    assert [each for each in named if each not in response.json()["detail"]] == []
+
+
+def test_no_offer_to_pay_is_taken_for_a_reader(send, signed, crawler):
+    forged = signed("/news/other", also=BID)
+    assert send("/news/a", forged)["crawler-error"] == "InvalidSignature"
+    assert send("/news/a", BID)["crawler-error"] == "StrongAuthRequired"
+    voucher = {"access-payment": crawler.voucher("1")}
+    assert refusal(send("/news/a", voucher)) == (401, "signature-missing")
+    assert refusal(send("/news/a", signed("/news/a", also=voucher))) == (
+        401,
+        "signature-incomplete",
+    )
+
+
+def test_a_bid_changes_nothing_where_it_has_nothing_to_buy(send, signed):
+    Operator.objects.update(purpose="search")
+    assert send("/news/a", signed("/news/a", also=BID, **AS_CLOUDFLARE_SAYS)).content == STORY
+    publish_terms("Version: 1\nPath: /\nPurpose: search allow")
+    assert send("/news/a", BID).content == send("/elsewhere", BID).content == STORY
+
+
+def test_a_well_known_signer_has_a_purpose_that_restricts_and_never_grants(send, db):
+    publish_terms("""
+        Version: 1
+        Path: /news/
+        Purpose: agent deny
+        Purpose: research allow
+        Path: /members/
+        Unsigned: challenge
+        Purpose: agent allow
+    """)
+    key = Crawler("https://chatgpt.com").key
+
+    def ask(path):
+        return send(path, sign(path, '"https://chatgpt.com"', key=key))
+
+    assert refusal(ask("/news/a")) == (403, "purpose-denied")
+    assert refusal(ask("/members/a")) == (403, "signature-required")
+    Operator.objects.update(purpose="research")
+    assert receipt_of(ask("/news/a"))["purpose"] == "research"

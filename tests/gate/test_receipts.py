@@ -138,9 +138,9 @@ def test_when_a_hold_lapses_the_spend_decides_and_the_loser_gets_no_body(crawler
     assert VoucherUse.objects.get().held_until is None
 
 
-def test_no_cache_may_keep_a_receipted_response(ask):
+def test_no_proxy_may_keep_or_rewrite_a_receipted_response(ask):
     response = ask("/news/public")
-    assert response["Cache-Control"] == "private, no-store"
+    assert response["Cache-Control"] == "private, no-store, no-transform"
     assert response["Vary"] == "Signature-Agent, Access-Intent, Access-Delegation"
     assert not {"Expires", "Surrogate-Control", "CDN-Cache-Control"} & set(response.headers)
 

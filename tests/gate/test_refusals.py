@@ -302,3 +302,19 @@ def test_header_names_past_the_limit_are_refused(send, crawler, count, length):
     assert refusal(response) == (400, "malformed")
     assert "8192 bytes in all" in response.json()["detail"]
     assert send("/news/a", {"Signature-Agent": '"https://bot.example"'} | padding).content == STORY
+
+
+@pytest.mark.usefixtures("one_minute")
+def test_what_strangers_can_store_is_bounded_in_bytes(send, crawler, directory, monkeypatch):
+    monkeypatch.setattr("terms_exchange.gate.signed.STRANGERS_DAILY_RECEIPTS", 4)
+    key = PrivateKey.generate()
+    stranger = directory.publish(key)
+
+    def padded(size, key=key, operator=stranger):
+        headers = {"Access-Intent": 'purpose="research"', "Access-Padding": "x" * size}
+        message = Message.for_url("GET", "http://testserver/news/a", headers)
+        return send("/news/a", headers | sign_request(message, key, operator, now=time.time()))
+
+    assert refusal(padded(8000)) == (400, "malformed")
+    assert [padded(2500).status_code for _ in range(3)] == [200, 200, 429]
+    assert padded(8000, crawler.key, crawler.operator.url).status_code == 200

@@ -151,11 +151,20 @@ def test_the_recipe_delivers_a_whole_file_with_its_receipt(edge, headers):
     reply = buy(edge, "/news/files/protected", **headers)
     assert (reply.status, reply.body) == (200, REPORT)
     assert reply.receipt
-    assert reply.headers["Cache-Control"] == "private, no-store"
+    assert reply.headers["Cache-Control"] == "private, no-store, no-transform"
     assert send(edge, "/protected/report.txt").status == 404
 
 
-def test_a_redirect_is_not_charged(edge):
+@pytest.mark.parametrize(("letters", "status"), [(100, 200), (170, 200), (250, 414)])
+def test_a_long_path_is_sold_whole_or_not_at_all(edge, letters, status):
+    voucher = bot.voucher(edge)
+    reply = bot.get(edge, "/news/" + "%E6%97%A5" * letters, "train-ai", voucher=voucher)
+    assert (reply.status, bool(reply.receipt)) == (status, status == 200)
+    again = bot.get(edge, "/news/story", "train-ai", voucher=voucher)
+    assert again.outcome == ("voucher-spent" if status == 200 else 200)
+
+
+def test_a_redirect_to_another_page_is_not_charged(edge):
     voucher = bot.voucher(edge)
     assert bot.get(edge, "/news/redirect", "train-ai", voucher=voucher).status == 302
     assert bot.get(edge, "/news/story", "train-ai", voucher=voucher).receipt
