@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import BigIntegerField, Expression, ExpressionWrapper, F, Q, QuerySet
 
 from ..models import LogHead, Receipt, sql
 from ..models.ledger import STRETCH_BITS
@@ -104,8 +104,8 @@ class Selection:
     ) -> Iterator[list[int]]:
         """Yield the indexes that match, in order, with at most `limit` in each list."""
         after, last = self.bounds(head)
-        # The sums keep the database off the primary key and the time index, which read whole rows.
-        rows = Receipt.objects.alias(position=F("index") + 0, time=F("issued_at") + 0)
+        # Keeps the database off the primary key and the time index, which read whole rows.
+        rows = Receipt.objects.alias(position=_unindexed("index"), time=_unindexed("issued_at"))
         rows = rows.filter(self._request(), self._period("time"))
         rows = rows.filter(position__gt=after, position__lte=last)
         if self.purpose is None:
@@ -148,3 +148,8 @@ class Selection:
     def _period(self, name: str) -> Q:
         ends = {f"{name}__gte": self.since, f"{name}__lt": self.before}
         return Q(**{lookup: value for lookup, value in ends.items() if value is not None})
+
+
+def _unindexed(column: str) -> Expression:
+    """Return a column as a sum, for which no index is used. Django would take it for 32 bits."""
+    return ExpressionWrapper(F(column) + 0, BigIntegerField())

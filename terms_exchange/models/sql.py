@@ -93,10 +93,15 @@ def increment(
 ) -> None:
     """Add `amounts` to a row, which is made from `defaults` if it is not there."""
     row = model._default_manager.filter(pk=pk)
-    sums = {name: models.F(name) + amount for name, amount in amounts.items()}
+    sums = {name: models.F(name) + bigint(amount) for name, amount in amounts.items()}
     new = {"id": pk, **defaults, **amounts}
     if not row.update(**sums) and not insert_if_absent(model, tuple(new), [*new.values()]):
         row.update(**sums)
+
+
+def bigint(number: int) -> models.Value:
+    """For an expression. With `server_side_binding`, Django sends a bare int there as 32 bits."""
+    return models.Value(number, models.BigIntegerField())
 
 
 def among(ids: Iterable[int]) -> RawSQL:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from django.db.models import BigIntegerField, F, QuerySet, Subquery, Sum
+from django.db.models import F, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from ...ledger.payments import HOLD_SECONDS, Deal
@@ -59,7 +59,8 @@ class AccountPayment:
         micros = self._price.micros
         with PendingReceipt.atomic():
             self._lock()
-            if not self._balance_with_room_for(micros).update(owed=F("owed") + micros):
+            owed = F("owed") + sql.bigint(micros)
+            if not self._balance_with_room_for(micros).update(owed=owed):
                 raise self._refusal()
             self.release()
             sql.insert(PendingReceipt, PendingReceipt.FIELDS, [receipt])
@@ -78,10 +79,8 @@ class AccountPayment:
         )
 
     def _balance_with_room_for(self, micros: int) -> QuerySet[Balance]:
-        limit = self._usable_account().values(
-            limit=Coalesce("credit_limit", MAX_OWED, output_field=BigIntegerField())
-        )
-        return Balance.objects.alias(after=F("owed") + micros).filter(
+        limit = self._usable_account().values(limit=Coalesce("credit_limit", sql.bigint(MAX_OWED)))
+        return Balance.objects.alias(after=F("owed") + sql.bigint(micros)).filter(
             pk=self._balance, after__lte=Subquery(limit)
         )
 
