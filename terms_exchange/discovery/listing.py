@@ -30,7 +30,7 @@ class Listing(NamedTuple):
     error: str = ""
 
     def find(self, key_id: str | None, now: float) -> tuple[PublicKey, ...]:
-        return self.keys.find(key_id) if now - self.fetched_at <= MAX_STALE else ()
+        return self.keys.find_valid(key_id, now) if now - self.fetched_at <= MAX_STALE else ()
 
     def wants_fetch(self, key_id: str | None, now: float) -> bool:
         is_enough = now < self.expires_at and self.find(key_id, now)

@@ -1,5 +1,6 @@
 """Keys that staff supply, so that none are fetched."""
 
+from time import time
 from typing import Any
 
 from ..protocol.keys import KeySet
@@ -12,4 +13,7 @@ def keys_to_pin(source: bytes) -> dict[str, Any]:
         raise ValueError(f"it is larger than {MAX_BYTES // 1024} KiB")
     if b"-----BEGIN" in source:
         raise ValueError("it is a PEM file, not a JWK; give the public keys as a JWK Set")
-    return KeySet.parse(source).as_json()
+    keys = KeySet.parse(source)
+    if all(key.has_expired(time()) for key in keys):
+        raise ValueError("the exp of every key in it has passed; ask its owner for current keys")
+    return keys.as_json()

@@ -18,7 +18,7 @@ from .worker import Worker
 CONNECTION_PREFIX = "terms-connection-"
 
 _DELEGATION, _VOUCHER = Issuer.Kind.DELEGATION.value, Issuer.Kind.VOUCHER.value
-_NOT_SIGNED = "it is not signed by a key of its issuer"
+_NOT_SIGNED = "it is not signed by a key of its issuer that is valid now"
 
 # Takes such a token and the snapshot's generation. Returns its scopes, or raises `ValueError`.
 ConnectionCheck = Callable[[str, str], frozenset[str]]

@@ -28,7 +28,7 @@ def find_keys(
     worker: Worker, source: KeySource, key_id: str | None, *, known: bool, now: float
 ) -> tuple[PublicKey, ...]:
     if source.pinned is not None:
-        return source.pinned.find(key_id)
+        return source.pinned.find_valid(key_id, now)
     return worker.keyring.find(source.url, key_id, known=known, now=now)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from math import inf
 from typing import Any, Self
 
 import nacl.signing
@@ -28,6 +29,11 @@ TEST_KEYS = frozenset(
 # The upper bounds keep a stranger's key from making verification slow.
 RSA_BITS = range(2048, 8193)
 MAX_RSA_EXPONENT = 2**32
+# Some directories set `nbf` to the moment of each fetch, by a clock that may be ahead of ours.
+NBF_LEEWAY_SECONDS = 60
+# The draft's example gives seconds, and Cloudflare's demo directory milliseconds. This is the year
+# 33658 in the one unit and 2001 in the other, so a number's size tells which is meant.
+_MILLISECONDS_FROM = 10**12
 
 _MEMBERS = {"OKP": ("crv", "kty", "x"), "EC": ("crv", "kty", "x", "y"), "RSA": ("e", "kty", "n")}
 _CURVES: dict[str, tuple[str, hashes.HashAlgorithm]] = {
@@ -43,7 +49,7 @@ _Loaded = tuple[Mapping[str, Any], dict[str, _Check]]
 class PublicKey:
     """A JWK that verifies the algorithms of RFC 9421 section 3.3, under their names there."""
 
-    __slots__ = ("_checks", "json", "jwk", "kid", "thumbprint")
+    __slots__ = ("_checks", "json", "jwk", "kid", "thumbprint", "validity")
 
     def __init__(self, jwk: object) -> None:
         if not isinstance(jwk, dict) or str(jwk.get("kty")) not in _MEMBERS:
@@ -61,13 +67,37 @@ class PublicKey:
         self.thumbprint = sha256_b64(self.json.encode())
         kid = jwk.get("kid")
         self.kid = kid if isinstance(kid, str) and kid.isprintable() else self.thumbprint
+        # The JWK's `nbf` and `exp`, where it has them, in Unix seconds.
+        self.validity = {
+            name: _unix_seconds(name, jwk[name])
+            for name in ("nbf", "exp")
+            if jwk.get(name) is not None
+        }
+
+    def has_expired(self, now: float) -> bool:
+        return now >= self.validity.get("exp", inf)
+
+    def is_valid_at(self, now: float) -> bool:
+        has_begun = now + NBF_LEEWAY_SECONDS >= self.validity.get("nbf", 0)
+        return has_begun and not self.has_expired(now)
+
+    def as_json(self) -> dict[str, Any]:
+        return {**self.jwk, "kid": self.kid, "use": "sig", **self.validity}
 
     def verifies(self, signature: bytes, data: bytes, algorithm: str | None = None) -> bool:
         """With no algorithm named, any that fits the key will do."""
         return key_that_signed([self], signature, data, algorithm) is not None
 
-    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, str]]]:
-        return type(self), ({**self.jwk, "kid": self.kid},)
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, Any]]]:
+        return type(self), (self.as_json(),)
+
+
+def _unix_seconds(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < inf:
+        raise ValueError(f"the key's {name} must be a number of seconds since 1970")
+    seconds = int(value) // 1000 if value >= _MILLISECONDS_FROM else int(value)
+    # Capped, so that a stored time is not taken for milliseconds when it is read again.
+    return min(seconds, _MILLISECONDS_FROM - 1)
 
 
 def key_that_signed(
@@ -158,8 +188,12 @@ class KeySet:
         """Return the keys that go by `key_id`, or all of them for None."""
         return self._keys if key_id is None else self._by_id.get(key_id, ())
 
+    def find_valid(self, key_id: str | None, now: float) -> tuple[PublicKey, ...]:
+        """Like `find`, for a new request. Audits use `find`, since old evidence outlives a key."""
+        return tuple([key for key in self.find(key_id) if key.is_valid_at(now)])
+
     def as_json(self) -> dict[str, Any]:
-        return {"keys": [{**key.jwk, "kid": key.kid, "use": "sig"} for key in self._keys]}
+        return {"keys": [key.as_json() for key in self._keys]}
 
     def __iter__(self) -> Iterator[PublicKey]:
         return iter(self._keys)
