@@ -132,7 +132,8 @@ class Floods:
         )
         keys = self.cluster.redis.client.info("keyspace")["db0"]
         self.report.check(
-            keys["keys"] - keys["expires"] <= 1,
+            # The epoch, the set of nonces, and the spans of those that were pruned.
+            keys["keys"] - keys["expires"] <= 3,
             f"{keys['expires']} of Redis's {keys['keys']} keys expire",
         )
 

@@ -7,6 +7,8 @@ from enum import Enum, auto
 from time import time
 from urllib.parse import urljoin
 
+from django.db.models import Q
+
 from ..discovery.download import DownloadError, Moved, download
 from ..models import AddressList, Generation
 from .networks import read_networks
@@ -103,7 +105,11 @@ class ListRefresher:
 def _take_turn(url: str, now: float) -> bool:
     """Of all the workers that want a list, let one fetch it."""
     AddressList.objects.bulk_create([AddressList(url=url)], ignore_conflicts=True)
-    due = AddressList.objects.filter(
-        url=url, checked_at__lte=now - RETRY_AFTER, fetched_at__lte=now - REFRESH_AFTER
-    )
-    return bool(due.update(checked_at=now))
+    may_retry = _not_recent("checked_at", RETRY_AFTER, now)
+    is_stale = _not_recent("fetched_at", REFRESH_AFTER, now)
+    return bool(AddressList.objects.filter(may_retry, is_stale, url=url).update(checked_at=now))
+
+
+def _not_recent(field: str, seconds: int, now: float) -> Q:
+    # A time that far ahead was stored before the clock was set back.
+    return Q(**{f"{field}__lte": now - seconds}) | Q(**{f"{field}__gte": now + seconds})

@@ -39,20 +39,21 @@ class Keyring:
         self, url: str, key_id: str | None, *, known: bool, now: float
     ) -> tuple[PublicKey, ...]:
         """Return the keys at `url` that go by `key_id`. `known` means that staff named the URL."""
-        listing, read_at = self._get(url)
+        listing, read_at = self._get(url, now)
         keys = listing.find(key_id, now)
-        if keys and now - read_at < REREAD_AFTER and not listing.wants_fetch(key_id, now):
+        if keys and abs(now - read_at) < REREAD_AFTER and not listing.wants_fetch(key_id, now):
             return keys
 
-        shared = listings.load(url, listing)
+        if shared := listings.load(url, listing):
+            shared = shared.as_of(now)
         listing = self._keep(url, shared or listing, now)
         if listing.wants_fetch(key_id, now):
             lane = self._known if known else self._strangers
             lane.run(url, lambda: self._fetch(url, key_id, now))
-            listing = self._get(url).listing
+            listing = self._get(url, now).listing
         # A stranger's directory gets a row only from `share`, once a signature has verified.
         if (shared or known) and listing.checked_at > (shared or Listing()).checked_at:
-            listings.store(url, listing)
+            listings.store(url, listing, now)
 
         keys = listing.find(key_id, now)
         if not keys and listing.wants_fetch(key_id, now):
@@ -61,23 +62,24 @@ class Keyring:
             raise _unavailable(url, listing.error, ceil(listing.checked_at + REFETCH_AFTER - now))
         return keys
 
-    def share(self, url: str) -> None:
+    def share(self, url: str, now: float) -> None:
         """Give the other workers what this one has fetched."""
-        if (listing := self._get(url).listing).fetched_at:
-            listings.store(url, listing)
+        if (listing := self._get(url, now).listing).fetched_at:
+            listings.store(url, listing, now)
 
     def _fetch(self, url: str, key_id: str | None, now: float) -> None:
         # Another request's fetch may have ended since this one was asked for.
-        if (listing := self._get(url).listing).wants_fetch(key_id, now):
+        if (listing := self._get(url, now).listing).wants_fetch(key_id, now):
             self._keep(url, listings.fetch(url, listing, now), now)
 
-    def _get(self, url: str) -> _Held:
+    def _get(self, url: str, now: float) -> _Held:
         with self._lock:
-            return self._held.get(url, _NOTHING)
+            listing, read_at = self._held.get(url, _NOTHING)
+        return _Held(listing.as_of(now), read_at)
 
     def _keep(self, url: str, listing: Listing, now: float) -> Listing:
         with self._lock:
-            held = self._held.get(url, _NOTHING).listing
+            held = self._held.get(url, _NOTHING).listing.as_of(now)
             newest = max(held, listing, key=lambda each: (each.fetched_at, each.checked_at))
             self._held[url] = _Held(newest, now)
         return newest

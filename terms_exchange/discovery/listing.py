@@ -1,7 +1,9 @@
 """What is known of one key directory, and how it is fetched and shared between workers."""
 
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from django.db.models import Q
 
 from ..models import KeyDirectory
 from ..protocol.botauth import DIRECTORY_MEDIA_TYPE
@@ -16,6 +18,8 @@ MIN_AGE = 5 * 60
 MAX_AGE = 24 * 3600
 MAX_STALE = 7 * 24 * 3600
 REFETCH_AFTER = 60
+# A time further ahead than this is not another host's: the clock has been set back since.
+MAX_AHEAD = 60
 
 _ACCEPT = f"{DIRECTORY_MEDIA_TYPE}, application/jwk-set+json, application/json"
 _MAX_AGE = re.compile(r"(?<![\w-])max-age=\"?([0-9]{1,12})", re.IGNORECASE)
@@ -28,6 +32,13 @@ class Listing(NamedTuple):
     checked_at: float = 0.0
     # Why the last fetch failed, if it did.
     error: str = ""
+
+    def as_of(self, now: float) -> Self:
+        """Make a listing from the future due for a fetch, and older than that fetch will be."""
+        if self.checked_at <= now + MAX_AHEAD:
+            return self
+        due = now - REFETCH_AFTER
+        return self._replace(fetched_at=min(self.fetched_at, due), expires_at=0.0, checked_at=due)
 
     def find(self, key_id: str | None, now: float) -> tuple[PublicKey, ...]:
         return self.keys.find_valid(key_id, now) if now - self.fetched_at <= MAX_STALE else ()
@@ -57,11 +68,13 @@ def load(url: str, known: Listing) -> Listing | None:
     return Listing(keys, row.fetched_at, row.expires_at, row.checked_at, row.error)
 
 
-def store(url: str, listing: Listing) -> None:
-    """Share a listing, unless another worker has shared a newer one."""
+def store(url: str, listing: Listing, now: float | None = None) -> None:
+    """Share a listing, unless another worker has shared a newer one.
+
+    `now` may be left out for a listing that was fetched just now.
+    """
     fields = listing._asdict() | {"keys": listing.keys.as_json()}
-    older = KeyDirectory.objects.filter(
-        url=url, fetched_at__lte=listing.fetched_at, checked_at__lte=listing.checked_at
-    )
-    if not older.update(**fields):
+    older = Q(fetched_at__lte=listing.fetched_at, checked_at__lte=listing.checked_at)
+    misdated = Q(checked_at__gt=(now or listing.checked_at) + MAX_AHEAD)
+    if not KeyDirectory.objects.filter(older | misdated, url=url).update(**fields):
         KeyDirectory.objects.bulk_create([KeyDirectory(url=url, **fields)], ignore_conflicts=True)

@@ -22,14 +22,15 @@ class Sightings:
 
     def note(self, operator: str, now: float) -> None:
         """Record that an operator's signature verified. Bookkeeping: it never refuses a request."""
-        if now - self._noted_at.get(operator, 0.0) < NOTE_EVERY_SECONDS:
+        # In either direction, so that a clock that is set back does not stop the records.
+        if abs(now - self._noted_at.get(operator, 0.0)) < NOTE_EVERY_SECONDS:
             return
         if len(self._noted_at) >= 2 * MAX_STRANGERS:
             self._noted_at = {}
         self._noted_at[operator] = now
         try:
             _save(operator)
-            self._keyring.share(directory_of(operator))
+            self._keyring.share(directory_of(operator), now)
         except Error:
             logger.warning("Could not record that %s was seen", operator, exc_info=True)
 

@@ -18,10 +18,12 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Chore:
     name: str
+    # Is given the wall clock's time, for the dates that it stores.
     do: Callable[[float], object]
     every: float = 0.0
     at_exit: bool = False
-    done_at: float = 0.0
+    # By the monotonic clock, so that setting the wall clock back delays nothing.
+    due_at: float = 0.0
     failing: bool = False
 
 
@@ -54,7 +56,7 @@ class Housekeeper:
         while not self._stopping.wait(rest):
             started = monotonic()
             for chore in self.chores:
-                if time() - chore.done_at >= chore.every:
+                if monotonic() >= chore.due_at:
                     _attempt(chore)
             reset_queries()
             # A backlog of receipts fills the tick, and must not then wait for another.
@@ -66,9 +68,9 @@ class Housekeeper:
 
 
 def _attempt(chore: Chore) -> None:
-    chore.done_at = time()
+    chore.due_at = monotonic() + chore.every
     try:
-        chore.do(chore.done_at)
+        chore.do(time())
     except Exception:
         # Once for an outage, not twice a second.
         if not chore.failing:

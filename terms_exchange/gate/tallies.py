@@ -18,6 +18,8 @@ from ..protocol.refusals import Code
 from ..protocol.terms import Purpose
 
 KEEP = timedelta(days=400)
+# How many days must have counts before tidying believes that the date has leapt forward.
+DAYS_TO_CONFIRM = 14
 # Between two flushes. Further outcomes lose their section, and a stranger's its operator.
 MAX_PENDING = 20_000
 # Named each day. Known operators and named crawlers always are.
@@ -132,7 +134,7 @@ class Tallies:
             with LogHead.locked():
                 cover(day, [(crawler, column_path(path)) for crawler, path in pages])
         if day != self._tidied:
-            _tidy(day)
+            _tidy(_confirmed(day))
             self._tidied = day
 
     def _count_recent(self) -> None:
@@ -214,6 +216,16 @@ def _labels(outcome: Outcome, name: str, hour: int) -> Iterator[Labels]:
     if outcome.unpaid and (outcome.observed or outcome.outcome == Code.PAYMENT_REQUIRED):
         micros, currency = outcome.unpaid
         yield Labels(Facet.PRICE.value, name, purpose, micros=micros, currency=currency)
+
+
+def _confirmed(today: date) -> date:
+    """Return the date to tidy by, so that a clock that is briefly far ahead deletes nothing.
+
+    It counts on from an earlier day, by one for each day since that has counts.
+    """
+    earlier = Tally.objects.filter(facet=Facet.HOUR, day__lt=today).order_by("-day")
+    days = list(earlier.values_list("day", flat=True).distinct()[:DAYS_TO_CONFIRM])
+    return days[-1] + timedelta(len(days)) if days else today
 
 
 def _tidy(today: date) -> None:

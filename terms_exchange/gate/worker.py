@@ -41,7 +41,7 @@ class Worker:
         self.housekeeper = Housekeeper(
             Chore("reload the terms", lambda now: self.reload()),
             Chore("seal receipts", lambda now: sealer.take_turn(TICK_SECONDS)),
-            Chore("seal the last receipts", lambda now: seal(seconds=1), inf, at_exit=True),
+            Chore("seal the last receipts", lambda now: seal(seconds=1), due_at=inf, at_exit=True),
             Chore("share rate counts", lambda now: self.meter.flush(now)),
             Chore("maintain the nonce store", self.store.maintain),
             Chore("refresh crawler addresses", self._refresh_lists),

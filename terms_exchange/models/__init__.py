@@ -1,4 +1,4 @@
-from .counts import Counter, Nonce
+from .counts import Counter, Nonce, PrunedSpan
 from .crawlers import AddressList, Crawler, OfferedCrawler
 from .generation import Generation
 from .ledger import LogHead, PendingReceipt, Receipt, SigningKey, VoucherUse
@@ -24,6 +24,7 @@ __all__ = [
     "Origin",
     "PathRule",
     "PendingReceipt",
+    "PrunedSpan",
     "PurposeRule",
     "Receipt",
     "Revenue",

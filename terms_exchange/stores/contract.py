@@ -1,3 +1,4 @@
+from math import ceil
 from typing import Protocol
 
 from ..protocol.refusals import Code, Refusal
@@ -10,7 +11,7 @@ class Store(Protocol):
     """Each method raises a `store-unavailable` refusal when the store cannot answer."""
 
     def claim(self, nonce: str, *, created: int, expires: int, now: float) -> None:
-        """Use up a nonce until `expires`. All calls for it but one raise a `replayed` refusal."""
+        """Use up a nonce. All calls for one signature but the first raise, whatever `now` is."""
 
     def add(self, counter: str, amount: int, *, expires: int, now: float) -> int:
         """Add to a counter that lasts until `expires`, and return its total."""
@@ -21,6 +22,13 @@ class Store(Protocol):
 
 def replayed() -> Refusal:
     return Refusal(Code.REPLAYED, "This nonce was used before; sign again with a new one.")
+
+
+def forgotten(last_created: int, now: float) -> Refusal:
+    """Refuse a signature from a time, ending at `last_created`, whose nonces may be gone."""
+    if (wait := last_created + 1 - now) > 0:
+        return unavailable(retry_after=ceil(wait))
+    return Refusal(Code.REPLAYED, "The site lost the nonces of that time; sign again.")
 
 
 def unavailable(retry_after: int = 1) -> Refusal:

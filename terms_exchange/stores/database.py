@@ -1,24 +1,34 @@
-from django.db import Error
+from functools import reduce
+from math import inf
+from operator import or_
+from time import monotonic
 
-from ..models import Counter, Nonce, sql
+from django.db import Error
+from django.db.models import Max, Q
+
+from ..models import Counter, Nonce, PrunedSpan, sql
 from ..models.fields import digest
-from .contract import GRACE_SECONDS, replayed, unavailable
+from .contract import GRACE_SECONDS, forgotten, replayed, unavailable
+from .pruning import Span, merge
 
 PRUNE_EVERY_SECONDS = 30
 
 
 class DatabaseStore:
     def __init__(self) -> None:
-        self._pruned_at = 0.0
+        self._pruned_at = -inf
 
     def claim(self, nonce: str, *, created: int, expires: int, now: float) -> None:
-        row = digest(nonce), expires + GRACE_SECONDS
+        keep_until = expires + GRACE_SECONDS
         try:
-            is_new = sql.insert_if_absent(Nonce, ("id", "keep_until"), row)
+            if Nonce.insert_if_unused(digest(nonce), created, keep_until):
+                return
+            span = PrunedSpan.objects.filter(
+                first_created__lte=created, last_created__gte=created, keep_until__gte=keep_until
+            ).first()
         except Error as error:
             raise unavailable() from error
-        if not is_new:
-            raise replayed()
+        raise forgotten(span.last_created, now) if span else replayed()
 
     def add(self, counter: str, amount: int, *, expires: int, now: float) -> int:
         key = digest(counter)
@@ -32,11 +42,37 @@ class DatabaseStore:
             raise unavailable() from error
 
     def maintain(self, now: float) -> None:
-        if now - self._pruned_at < PRUNE_EVERY_SECONDS:
+        if monotonic() - self._pruned_at < PRUNE_EVERY_SECONDS:
             return
-        self._pruned_at = now
+        self._pruned_at = monotonic()
         try:
-            for model in (Nonce, Counter):
-                sql.delete(model.objects.filter(keep_until__lt=int(now)))
+            _prune_nonces(int(now))
+            sql.delete(Counter.objects.filter(keep_until__lt=int(now)))
         except Error as error:
             raise unavailable() from error
+
+
+def _prune_nonces(now: int) -> None:
+    """Delete the nonces that an earlier round put in a span, and put the newly lapsed in one.
+
+    It takes two rounds because a claim that is under way may not yet see a new span.
+    """
+    recorded = {
+        pk: Span(*span) for pk, *span in PrunedSpan.objects.values_list("pk", *Span._fields)
+    }
+    lapsed = Nonce.objects.filter(keep_until__lt=now)
+    if recorded:
+        sql.delete(lapsed.filter(reduce(or_, map(_within, recorded.values()))))
+    by_second = lapsed.values_list("created").annotate(Max("keep_until"))
+    if new := [Span(created, created, keep_until) for created, keep_until in by_second]:
+        spans = merge([*recorded.values(), *new])
+        # Added before the old ones go, so that workers can do this at once with no lock.
+        sql.insert(PrunedSpan, Span._fields, spans)
+        if recorded:
+            sql.delete(PrunedSpan.objects.filter(pk__in=recorded))
+
+
+def _within(span: Span) -> Q:
+    return Q(
+        created__range=(span.first_created, span.last_created), keep_until__lte=span.keep_until
+    )

@@ -38,7 +38,8 @@ class Meter:
             count.total += amount
             count.unsent += amount
             total = count.total
-        if now - count.synced_at >= self._sync_seconds:
+        # In either direction, so that a clock that is set back does not stop the sharing.
+        if abs(now - count.synced_at) >= self._sync_seconds:
             total += self._sync(key, count, now)
         return total
 

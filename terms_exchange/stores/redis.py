@@ -1,5 +1,6 @@
+import json
+from collections.abc import Sequence
 from hashlib import sha256
-from math import ceil
 from time import monotonic
 from typing import Any
 
@@ -9,8 +10,8 @@ from django_redis.cache import RedisCache
 from redis import RedisError
 
 from ..protocol.botauth import CLOCK_SKEW
-from ..protocol.refusals import Code, Refusal
-from .contract import GRACE_SECONDS, replayed, unavailable
+from .contract import GRACE_SECONDS, forgotten, replayed, unavailable
+from .pruning import Span, merge
 
 # After a failure, requests are refused at once until `maintain` gets an answer. The rest outlasts
 # a timeout and the housekeeper's pause, so that it alone waits for a Redis that hangs.
@@ -29,11 +30,37 @@ if not epoch or string.sub(epoch, 1, 40) ~= run_id then
 end
 local horizon = tonumber(string.sub(epoch, 41))
 """
+# KEYS[2] is a sorted set of nonces. They do not expire by themselves: Redis would go by its own
+# wall clock, and leave no record. KEYS[3] holds each `Span` as text, scored by its `keep_until`.
+# Returns _CLAIMED, _REPLAYED, or the last `created` of a time whose nonces may be gone.
 _CLAIM = """
-if tonumber(ARGV[2]) <= horizon then return horizon end
-return redis.call('SET', KEYS[2], '', 'NX', 'EX', ARGV[3]) and -1 or 0
+local created, keep_until, score, nonce = tonumber(ARGV[2]), ARGV[3], ARGV[4], ARGV[5]
+if created <= horizon then return horizon end
+for _, span in ipairs(redis.call('ZRANGEBYSCORE', KEYS[3], keep_until, '+inf')) do
+  local first, last = string.match(span, '(%S+) (%S+)')
+  if tonumber(first) <= created and created <= tonumber(last) then return tonumber(last) end
+end
+return redis.call('ZADD', KEYS[2], 'NX', score, nonce) == 1 and -1 or 0
 """
 _CLAIMED, _REPLAYED = -1, 0
+# Returns the distinct scores of a batch of lapsed nonces and, if there are any, all the spans.
+_FIND_LAPSED = """
+local lapsed = redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', ARGV[2], 'WITHSCORES', 'LIMIT', 0, 5000)
+local scores = {}
+for at = 2, #lapsed, 2 do
+  if lapsed[at] ~= scores[#scores] then table.insert(scores, lapsed[at]) end
+end
+return {scores, #scores > 0 and redis.call('ZRANGEBYSCORE', KEYS[3], '-inf', '+inf') or {}}
+"""
+# It starts with a removal, because a full Redis refuses a script whose first write adds data.
+_PRUNE = """
+local old, new, scores = unpack(cjson.decode(ARGV[1]))
+redis.call('ZREM', KEYS[3], '', unpack(old))
+for _, span in ipairs(new) do redis.call('ZADD', KEYS[3], string.match(span, '%S+$'), span) end
+for _, score in ipairs(scores) do redis.call('ZREMRANGEBYSCORE', KEYS[2], score, score) end
+"""
+# A nonce's score is its `keep_until` times this, plus the seconds from `created` to then.
+_SCORE_UNIT = 1_000_000
 _ADD = """
 local total = redis.call('INCRBY', KEYS[1], ARGV[1])
 redis.call('EXPIRE', KEYS[1], ARGV[2])
@@ -58,52 +85,60 @@ class RedisStore:
     def __init__(self, alias: str) -> None:
         redis = connect(alias)
         # The alias's own prefix keeps sites apart. Its VERSION is left out: raising it is no flush.
-        self._prefix = f"{caches[alias].key_prefix}:terms_exchange:"
-        self._epoch_key = self._prefix + "epoch"
-        self._horizon = redis.register_script(_HORIZON + "return horizon")
+        # The braces put every key in one slot, as a clustered Redis demands of a script's keys.
+        self._prefix = f"{caches[alias].key_prefix}:{{terms_exchange}}:"
+        self._nonce_keys = [self._prefix + name for name in ("epoch", "nonces", "pruned")]
         self._claim = redis.register_script(_HORIZON + _CLAIM)
+        self._find_lapsed = redis.register_script(_HORIZON + _FIND_LAPSED)
+        self._prune = redis.register_script(_PRUNE)
         self._add = redis.register_script(_ADD)
         self._rest_until = 0.0
 
     def claim(self, nonce: str, *, created: int, expires: int, now: float) -> None:
-        answer = self._run(
-            self._claim,
-            [self._epoch_key, self._key("nonce", nonce)],
-            [int(now) + CLOCK_SKEW, created, _lifetime(expires, now)],
-        )
-        if answer == _CLAIMED:
-            return
-        if answer == _REPLAYED:
-            raise replayed()
-        if (wait := answer + 1 - now) > 0:
-            raise unavailable(retry_after=ceil(wait))
-        raise Refusal(Code.REPLAYED, "The site lost the nonces of that time; sign again.")
+        keep_until = expires + GRACE_SECONDS
+        score = keep_until * _SCORE_UNIT + keep_until - created
+        arguments = [int(now) + CLOCK_SKEW, created, keep_until, score, _digest(nonce)]
+        answer = self._run(self._claim, self._nonce_keys, arguments)
+        if answer != _CLAIMED:
+            raise replayed() if answer == _REPLAYED else forgotten(answer, now)
 
     def add(self, counter: str, amount: int, *, expires: int, now: float) -> int:
-        return self._run(
-            self._add, [self._key("count", counter)], [amount, _lifetime(expires, now)]
-        )
+        key = f"{self._prefix}count:{_digest(counter)}"
+        return self._run(self._add, [key], [amount, max(expires + GRACE_SECONDS - int(now), 1)])
 
     def maintain(self, now: float) -> None:
-        # Noticing a loss early starts the wait before a request has to.
-        self._ask(self._horizon, [self._epoch_key], [int(now) + CLOCK_SKEW])
+        # This also notices a loss, which starts the wait before a request has to.
+        arguments = [int(now) + CLOCK_SKEW, int(now) * _SCORE_UNIT - 1]
+        scores, spans = self._ask(self._find_lapsed, self._nonce_keys, arguments)
+        if scores:
+            recorded = [Span(*map(int, span.split())) for span in spans]
+            self._remove([int(float(score)) for score in scores], recorded)
         self._rest_until = 0.0
 
-    def _key(self, kind: str, name: str) -> str:
-        return f"{self._prefix}{kind}:{sha256(name.encode()).hexdigest()[:32]}"
+    def _remove(self, scores: list[int], recorded: list[Span]) -> None:
+        """Remove the nonces with these scores, and widen the spans to cover them, in one step."""
+        widened = merge([*recorded, *map(_span_of, scores)])
+        old, new = ([" ".join(map(str, span)) for span in some] for some in (recorded, widened))
+        # Scores go as text, since Lua would round them.
+        self._ask(self._prune, self._nonce_keys, [json.dumps([old, new, [*map(str, scores)]])])
 
-    def _run(self, script: Any, keys: list[str], arguments: list[int]) -> int:
+    def _run(self, script: Any, keys: list[str], arguments: Sequence[object]) -> int:
         if monotonic() < self._rest_until:
             raise unavailable()
-        return self._ask(script, keys, arguments)
+        return int(self._ask(script, keys, arguments))
 
-    def _ask(self, script: Any, keys: list[str], arguments: list[int]) -> int:
+    def _ask(self, script: Any, keys: list[str], arguments: Sequence[object]) -> Any:
         try:
-            return int(script(keys, arguments))
+            return script(keys, arguments)
         except RedisError as error:
             self._rest_until = monotonic() + REST_SECONDS
             raise unavailable() from error
 
 
-def _lifetime(expires: int, now: float) -> int:
-    return max(expires + GRACE_SECONDS - int(now), 1)
+def _digest(name: str) -> str:
+    return sha256(name.encode()).hexdigest()[:32]
+
+
+def _span_of(score: int) -> Span:
+    keep_until, age = divmod(score, _SCORE_UNIT)
+    return Span(keep_until - age, keep_until - age, keep_until)

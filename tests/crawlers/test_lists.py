@@ -60,6 +60,15 @@ def test_one_worker_fetches_once_a_day_and_all_are_told(directory, refresh):
     assert directory.hits["/moved"] == 2
 
 
+@pytest.mark.parametrize("first", [answer(GOOD), answer(b"", 500)], ids=["read", "failed"])
+def test_a_fetch_dated_in_the_future_does_not_put_off_the_next(directory, refresh, first):
+    directory.routes["/list"] = first
+    refresh(after=lists.MAX_AGE)
+    directory.routes["/list"] = answer(GOOD)
+
+    assert refresh().fetched_at == NOW
+
+
 @pytest.mark.parametrize(
     ("route", "reason"),
     [

@@ -86,6 +86,39 @@ def test_workers_share_keys_but_a_stranger_gets_rows_only_once_it_has_verified(d
     assert not Operator.objects.get(url=operator).known
 
 
+def test_a_removed_key_goes_for_every_worker_after_the_clock_is_set_back(directory, find):
+    directory.publish(KEY, path="/keys")
+    second = Keyring()
+    assert find(after=3600, known=True)
+    assert find(after=3600, keyring=second)
+    directory.publish(OTHER, path="/keys")
+
+    assert not find(known=True)
+    assert not find(keyring=second)
+    assert find(OTHER, keyring=Keyring())
+    assert directory.hits["/keys"] == 2
+
+
+def test_keys_outlast_a_failed_fetch_after_the_clock_is_set_back(directory, find):
+    directory.publish(KEY, path="/keys")
+    assert find(after=3600, known=True)
+    directory.routes["/keys"] = answer(b"", status=500)
+
+    assert find()
+    assert find(after=1, keyring=Keyring())
+    assert directory.hits["/keys"] == 2
+
+
+def test_operators_are_still_recorded_after_the_clock_is_set_back():
+    seen = Sightings(Keyring())
+    seen.note("https://bot.example", NOW + 3600)
+    Operator.objects.all().delete()
+
+    seen.note("https://bot.example", NOW)
+
+    assert Operator.objects.exists()
+
+
 def test_a_known_operators_fetch_error_is_kept_for_staff(find):
     why_unavailable(find, known=True)
     assert "404" in KeyDirectory.objects.get().error

@@ -238,16 +238,17 @@ def test_store_unavailable_withholds_the_body_and_spends_nothing(
 ):
     settings.ADMINS = [("Ops", "ops@news.example")]
     name = "insert_if_updated" if table is PendingReceipt else "insert_if_absent"
-    insert = getattr(sql, name)
+    owner, name = (Nonce, "insert_if_unused") if table is Nonce else (sql, name)
+    insert = getattr(owner, name)
 
     def fail(model, *args, **kwargs):
-        if model is table:
+        if table in (model, owner):
             raise OperationalError("disk full")
         return insert(model, *args, **kwargs)
 
     voucher = crawler.voucher("0.002")
     with monkeypatch.context() as patch:
-        patch.setattr(sql, name, fail)
+        patch.setattr(owner, name, fail)
         assert refusal(buy("a", voucher)) == (503, "store-unavailable")
     assert not mailoutbox
     assert buy("a", voucher).content == STORY

@@ -39,8 +39,8 @@ def stored(facet):
     return dict(Tally.objects.filter(facet=facet).values_list("name").annotate(Sum("free")))
 
 
-def test_workers_add_to_the_same_rows_and_old_days_go():
-    for now in (NOW - 401 * DAY, NOW, NOW + 1, NOW + 3600):
+def test_workers_add_to_the_same_rows():
+    for now in (NOW, NOW + 1, NOW + 3600):
         save(outcome(KNOWN), now=now)
     assert stored("hour") == {"8": 2, "9": 1}
     assert Tally.objects.get(facet="operator").free == 3
@@ -74,6 +74,22 @@ def test_a_flood_between_two_flushes_is_bounded_and_spares_known_names(monkeypat
     save(*(outcome(f"https://{number}.example") for number in range(20)), outcome(KNOWN))
     operators = stored("operator")
     assert (len(operators), operators["*"], operators[KNOWN]) == (5, 17, 1)
+
+
+def stored_days():
+    return set(Tally.objects.values_list("day", flat=True))
+
+
+def test_old_days_go():
+    for days_ago in (401, 400, *range(14, -1, -1)):
+        save(outcome(), now=NOW - days_ago * DAY)
+    assert (date(2027, 1, 15) - min(stored_days())).days == 400
+
+
+def test_a_clock_that_leaps_years_ahead_deletes_nothing():
+    for day in (-1, 0, 1000, 1001, 3000):
+        save(outcome(), now=NOW + day * DAY)
+    assert {date(2027, 1, 14), date(2027, 1, 15)} <= stored_days()
 
 
 def test_a_day_that_is_over_keeps_its_busiest_sections_and_its_total(monkeypatch):

@@ -15,13 +15,19 @@ def claim(store, nonce="nonce", *, created=NOW, now=None):
     return "claimed"
 
 
+def prune(now):
+    """Have new workers do their upkeep until all that has lapsed by `now` is gone."""
+    for _ in range(2):
+        open_store().maintain(now)
+
+
 @pytest.fixture
 def redis_store(redis_server, settings):
     """A store whose Redis has been up for a while."""
     for name, value in redis_server.settings().items():
         setattr(settings, name, value)
     store = open_store()
-    store.maintain(NOW - 100)
+    store.maintain(0)
     return store
 
 

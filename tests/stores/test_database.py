@@ -3,9 +3,10 @@ from django.db import OperationalError, connection
 
 from terms_exchange.models import Counter, Nonce
 from terms_exchange.protocol.refusals import Refusal
+from terms_exchange.stores import database
 from terms_exchange.stores.contract import GRACE_SECONDS
 
-from .conftest import NOW, claim
+from .conftest import NOW, claim, prune
 
 
 def test_pruning_removes_what_has_lapsed_and_no_more(database_store):
@@ -13,18 +14,26 @@ def test_pruning_removes_what_has_lapsed_and_no_more(database_store):
         claim(database_store, name, created=created)
         database_store.add(name, 1, expires=created + 60, now=created)
 
-    database_store.maintain(NOW + 61 + GRACE_SECONDS)
+    prune(NOW + 61 + GRACE_SECONDS)
 
     assert (Nonce.objects.count(), Counter.objects.count()) == (1, 1)
-    assert claim(database_store, "new") == "replayed"
+    assert claim(database_store, "new", created=NOW + 1) == "replayed"
     assert database_store.add("new", 0, expires=NOW + 61, now=NOW) == 1
 
 
-def test_most_ticks_do_not_prune(database_store, django_assert_num_queries):
+def test_pruning_is_scheduled_by_the_monotonic_clock(
+    database_store, django_assert_num_queries, monkeypatch
+):
+    monkeypatch.setattr(database, "monotonic", lambda: 0)
     database_store.maintain(NOW)
-
     with django_assert_num_queries(0):
-        database_store.maintain(NOW + 1)
+        database_store.maintain(NOW + 3600)
+    database_store.add("a", 1, expires=NOW - 7200, now=NOW - 7200)
+
+    monkeypatch.setattr(database, "monotonic", lambda: database.PRUNE_EVERY_SECONDS)
+    database_store.maintain(NOW - 3600)
+
+    assert not Counter.objects.exists()
 
 
 def test_a_claim_is_one_statement(database_store, django_assert_num_queries):

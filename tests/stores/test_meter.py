@@ -40,6 +40,14 @@ def test_an_idle_worker_hands_on_its_count(store):
     assert add(busy, now=LATER) == 13
 
 
+def test_workers_go_on_sharing_when_the_clock_is_set_back(store):
+    meter = Meter(store)
+    add(meter, now=NOW + 50)
+    add(Meter(store), 10)
+
+    assert add(meter) == 12
+
+
 def test_the_store_is_not_asked_for_each_request(database_store, django_assert_num_queries):
     meter = Meter(database_store)
     add(meter)

@@ -111,14 +111,28 @@ def test_a_full_redis_refuses(redis_store, redis_server):
     assert claim(redis_store) == "store-unavailable"
 
 
-def test_all_but_the_epoch_expires_by_itself(redis_store, redis_server):
+def test_only_counters_expire_by_the_clock_of_redis(redis_store, redis_server):
     claim(redis_store)
     redis_store.add("a", 1, expires=NOW + 60, now=NOW)
 
-    epoch, *lifetimes = sorted(map(redis_server.client.ttl, redis_server.client.keys()))
+    lifetimes = sorted(map(redis_server.client.ttl, redis_server.client.keys()))
 
-    assert epoch == -1
-    assert lifetimes == [pytest.approx(60 + GRACE_SECONDS, abs=10)] * 2
+    assert lifetimes == [-1, -1, pytest.approx(60 + GRACE_SECONDS, abs=10)]
+
+
+@pytest.mark.parametrize("maxmemory", [0, 1], ids=["with room", "full"])
+def test_pruning_removes_what_has_lapsed_and_no_more(redis_store, redis_server, maxmemory):
+    for second in range(3):
+        claim(redis_store, str(second), created=NOW + second)
+    redis_server.client.config_set("maxmemory", maxmemory)
+
+    for second in range(2):
+        redis_store.maintain(NOW + second + 61 + GRACE_SECONDS)
+
+    assert redis_server.client.zcard(":{terms_exchange}:nonces") == 1
+    assert redis_server.client.zrange(":{terms_exchange}:pruned", 0, -1) == [
+        f"{NOW} {NOW + 1} {NOW + 61 + GRACE_SECONDS}".encode()
+    ]
 
 
 @pytest.mark.parametrize(
