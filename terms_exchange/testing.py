@@ -10,7 +10,7 @@ from django.test import Client
 
 from .gate import worker
 from .ledger.signing import public_keys
-from .models import Issuer, Operator, Origin, Revision
+from .models import Issuer, Operator, Revision
 from .protocol import terms_txt
 from .protocol.botauth import sign_request
 from .protocol.components import Message
@@ -20,15 +20,15 @@ from .protocol.money import Price
 from .protocol.receipts import verify_receipt
 from .protocol.terms import Purpose, Use
 from .protocol.tokens import TokenIssuer
-from .publishing.publisher import import_terms
+from .publishing.publisher import default_origin, import_terms
 
 __all__ = ["Crawler", "publish_terms", "receipt_of", "run_housekeeping"]
 
 
 def publish_terms(text: str) -> Revision:
-    """Replace the default site's terms with a terms.txt, which may be indented."""
-    terms = terms_txt.parse(dedent(text))
-    return import_terms(Origin.objects.first() or Origin.objects.create(), terms)
+    """Import a terms.txt, which may be indented, into the default site as `terms_import` would."""
+    terms = terms_txt.parse_draft(dedent(text)).terms
+    return import_terms(default_origin(), terms)
 
 
 def receipt_of(response: Any) -> dict[str, Any] | None:

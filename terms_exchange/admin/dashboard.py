@@ -22,6 +22,7 @@ from ..models import Dashboard, Origin
 from ..protocol.terms import Purpose
 from ..reports import traffic
 from ..reports.audit import Audit, NoReferrals, Sweep, audit
+from ..reports.closed_paths import open_to_any_key
 from ..reports.health import health
 from ..reports.money import money
 from ..reports.parties import Party
@@ -31,6 +32,7 @@ from ..reports.traffic import Counts
 from . import charts
 from .display import ReadOnly
 from .labels import PURPOSES, REFUSALS, Labels
+from .terms.inputs import readable
 
 if TYPE_CHECKING:
     _ModelAdmin = admin.ModelAdmin[Dashboard]
@@ -43,6 +45,7 @@ DEFAULT_PERIOD = "30"
 OPERATORS_SHOWN = 25
 SECTIONS_SHOWN = 10
 FLAGS_SHOWN = 10
+CLOSED_PATHS_SHOWN = 10
 
 PROOFS: Labels = {
     Proof.SIGNED: _("Signed"),
@@ -91,6 +94,7 @@ class DashboardAdmin(ReadOnly, _ModelAdmin):
             "period": period,
             "time_zone": timezone.get_default_timezone_name(),
             "warnings": search_warnings(now),
+            **_closed_paths(links),
             "total": total,
             "visitors": report.visitors,
             "money": takings,
@@ -135,6 +139,10 @@ class _Links:
             found["revoke_url"] = self._url("operator_revoke", [party.pk], "change_operator")
         return found
 
+    def for_path(self, origin: Origin, pattern: str) -> str:
+        url = self._url("pathrule_edit", [], "change_terms")
+        return url and f"{url}?{urlencode({'path': pattern, 'site': str(origin.pk)})}"
+
     def _url(self, page: str, args: list[int | None], *permissions: str) -> str:
         if None in args or not any(_may(self.request, name) for name in permissions):
             return ""
@@ -148,6 +156,20 @@ class _Links:
 
 def _may(request: HttpRequest, codename: str) -> bool:
     return request.user.has_perm(f"terms_exchange.{codename}")
+
+
+def _closed_paths(links: _Links) -> dict[str, Any]:
+    paths, more = open_to_any_key(CLOSED_PATHS_SHOWN)
+    rows = [
+        {
+            "address": each.origin.url + readable(each.path),
+            "purposes": [PURPOSES[purpose] for purpose in each.purposes],
+            "source": each.source,
+            "url": links.for_path(each.origin, each.path),
+        }
+        for each in paths
+    ]
+    return {"closed_paths": rows, "more_closed_paths": more}
 
 
 def _slots(period: Period) -> dict[str, Counts]:

@@ -14,11 +14,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> int:
     try:
-        terms = terms_txt.parse(load(bytes, options.source, TERMS_PATH))
+        terms, restricted = terms_txt.parse_draft(load(bytes, options.source, TERMS_PATH))
     except terms_txt.TermsError as error:
         for line, message in error.problems:
             print(printable(f"{options.source}:{line or 1}: {message}"))
         return 1
+    for each in restricted:
+        print(f"{options.source}:{each.line}: note on importing: {each}")
     for block in terms.blocks:
         for advice in advise(block, terms.payments):
             print(f"{options.source}: note on {block.path}: {advice.value}")

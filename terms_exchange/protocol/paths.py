@@ -40,6 +40,7 @@ def normalize_pattern(text: str) -> str:
         )
     if "?" in text or "#" in text:
         raise ValueError(f"the path {text[:80]!r} has a query or fragment, which is never matched")
+    _check_slashes(text)
     body = text.removesuffix("$")
     anchor = text[len(body) :]
     try:
@@ -52,6 +53,25 @@ def normalize_pattern(text: str) -> str:
     if len(pattern + anchor) > MAX_PATTERN_LENGTH:
         raise ValueError(f"a path is at most {MAX_PATTERN_LENGTH} characters once percent-encoded")
     return pattern + anchor
+
+
+def _check_slashes(text: str) -> None:
+    """Refuse a pattern whose stored spelling would match other pages than it does as written."""
+    if "%2f" in text.lower():
+        raise ValueError(
+            f"the path {text[:80]!r} has %2F, which would match every /, "
+            "because addresses are decoded before they are matched"
+        )
+    if "//" in text:
+        raise ValueError(
+            f"the path {text[:80]!r} has //, which would match a single /, "
+            "because repeated slashes in an address count as one"
+        )
+    if text.startswith("*") and (rest := text.lstrip("*")).startswith("/"):
+        raise ValueError(
+            f"the path {text[:80]!r} must start with /; "
+            f"to match at any depth, give both {rest[:80]} and /*{rest[:80]}"
+        )
 
 
 def readings(path: str) -> list[str]:

@@ -59,6 +59,11 @@ class Rule(NamedTuple):
     scopes: frozenset[str] = frozenset()
     approved_only: bool = False
 
+    @property
+    def is_unconditionally_free(self) -> bool:
+        """Tell whether the line asks for neither a payment nor a subscriber's delegation."""
+        return self.action is Action.ALLOW and not self.scopes
+
 
 DENY = Rule(Action.DENY)
 
@@ -80,6 +85,21 @@ class Block:
     # A site's own notes on a block, which no file carries.
     section: str = field(default="", compare=False)
     observed: bool = field(default=False, compare=False)
+
+    @property
+    def is_closed(self) -> bool:
+        """Tell whether anonymous readers are refused."""
+        return self.unsigned != Unsigned.ALLOW
+
+    def open_to_any_key(self) -> list[Purpose]:
+        """Return the purposes for which a closed path is free to anyone who makes a key."""
+        if not self.is_closed:
+            return []
+        return [
+            purpose
+            for purpose, rule in self.rules.items()
+            if rule.is_unconditionally_free and not rule.approved_only
+        ]
 
     def says_the_same_as(self, other: "Block") -> bool:
         return self.unsigned == other.unsigned and self.rules == other.rules

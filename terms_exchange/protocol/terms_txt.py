@@ -15,6 +15,7 @@ MAX_BYTES = 1024 * 1024
 MAX_BLOCKS = 10_000
 MAX_ID_LENGTH = 64
 MAX_SCOPE_LENGTH = 100
+ANY_OPERATOR = "operators=any"
 
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 TERMS_ID = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._:-]{{0,{MAX_ID_LENGTH - 1}}}")
@@ -42,8 +43,45 @@ class TermsError(ValueError):
         self.problems = problems
 
 
+class Restricted(NamedTuple):
+    """A line to which `parse_draft` added `operators=approved`."""
+
+    line: int
+    path: str
+    purpose: Purpose
+
+    def __str__(self) -> str:
+        return (
+            f"{self.purpose} is free on the closed path {self.path}, so it gets "
+            f"operators=approved; write {ANY_OPERATOR} to let in anyone who makes a key"
+        )
+
+
+class Draft(NamedTuple):
+    terms: Terms
+    restricted: list[Restricted]
+
+
 def parse(source: bytes | str) -> Terms:
-    """Read a terms.txt, or raise a `TermsError` that lists each faulty line."""
+    """Read published terms, or raise a `TermsError` that lists each faulty line.
+
+    A line with no `operators=` is open to any operator. Use `parse_draft` for a file to import.
+    """
+    return _read(source).terms()
+
+
+def parse_draft(source: bytes | str) -> Draft:
+    """Read a file that is to be published.
+
+    Anyone can make a key and say "search", so a free line on a closed path is limited to
+    approved operators unless it says `operators=any`.
+    """
+    reader = _read(source)
+    restricted = [line for block in reader.blocks for line in block.restrict_free_lines()]
+    return Draft(reader.terms(), restricted)
+
+
+def _read(source: bytes | str) -> "_Reader":
     reader = _Reader()
     problems = []
     for number, line in enumerate(_LINE_BREAK.split(_decode(source)), start=1):
@@ -60,7 +98,7 @@ def parse(source: bytes | str) -> Terms:
         problems.insert(0, Problem(1, f'the file needs the line "Version: {VERSION}"'))
     if problems:
         raise TermsError(*problems)
-    return reader.terms()
+    return reader
 
 
 def write(terms: Terms) -> str:
@@ -72,8 +110,10 @@ def write(terms: Terms) -> str:
     lines += [f"Payment: {payment.method} {payment.url}" for payment in terms.payments]
     for block in terms.blocks:
         lines += ["", f"Path: {block.path}", f"Unsigned: {block.unsigned}"]
+        # Spelled out, or importing the file again would limit these lines to approved operators.
+        opted_out = dict.fromkeys(block.open_to_any_key(), f" {ANY_OPERATOR}")
         lines += [
-            f"Purpose: {purpose} {write_rule(block.rules[purpose])}"
+            f"Purpose: {purpose} {write_rule(block.rules[purpose])}{opted_out.get(purpose, '')}"
             for purpose in Purpose
             if purpose in block.rules
         ]
@@ -126,6 +166,19 @@ class _OpenBlock:
     unsigned: Unsigned = Unsigned.ALLOW
     rules: dict[Purpose, Rule] = field(default_factory=dict)
     first_lines: dict[str, int] = field(default_factory=dict)
+    # The numbers of the lines that have no `operators=` option.
+    silent_on_operators: dict[Purpose, int] = field(default_factory=dict)
+
+    def finished(self) -> Block:
+        return Block(self.path, self.unsigned, self.rules)
+
+    def restrict_free_lines(self) -> list[Restricted]:
+        restricted = []
+        for purpose in self.finished().open_to_any_key():
+            if number := self.silent_on_operators.get(purpose):
+                self.rules[purpose] = self.rules[purpose]._replace(approved_only=True)
+                restricted.append(Restricted(number, self.path, purpose))
+        return restricted
 
 
 @dataclass
@@ -174,12 +227,14 @@ class _Reader:
                 word, _, rest = value.partition(" ")
                 purpose = _keyword(Purpose, word, "purpose")
                 _once(block.first_lines, f"the purpose {purpose}", number)
-                block.rules[purpose] = _read_rule(rest)
+                block.rules[purpose], options = _read_rule(rest)
+                if "operators" not in options:
+                    block.silent_on_operators[purpose] = number
             case _:
                 raise ValueError(f"unknown field {name[:80]!r}")
 
     def terms(self) -> Terms:
-        blocks = tuple(Block(block.path, block.unsigned, block.rules) for block in self.blocks)
+        blocks = tuple(block.finished() for block in self.blocks)
         return Terms(blocks, tuple(self.payments), self.id, self.receipt_keys)
 
     def _open_block(self, name: str) -> _OpenBlock:
@@ -201,7 +256,8 @@ def _keyword(choices: type[_Keyword], word: str, what: str) -> _Keyword:
 
 
 @lru_cache(maxsize=256)
-def _read_rule(text: str) -> Rule:
+def _read_rule(text: str) -> tuple[Rule, frozenset[str]]:
+    """Return a line's rule, and the names of the options that it gives."""
     word, *words = re.sub(" ?= ?", "=", text).split(" ")
     action = _keyword(Action, word, "decision")
     plain = " ".join(word for word in words if "=" not in word)
@@ -217,15 +273,15 @@ def _read_rule(text: str) -> Rule:
                 rule = rule._replace(use=_keyword(Use, value, "use"))
             case "delegation":
                 rule = rule._replace(scopes=frozenset([check_scope(value)]))
-            case "operators" if value.lower() == "approved":
-                rule = rule._replace(approved_only=True)
+            case "operators" if value.lower() in ("approved", "any"):
+                rule = rule._replace(approved_only=value.lower() == "approved")
             case _:
                 raise ValueError(
                     f"unknown option {f'{name}={value}'[:80]!r}; "
-                    "the options are use=, delegation= and operators=approved"
+                    "the options are use=, delegation=, operators=approved and operators=any"
                 )
         seen.add(name.lower())
-    return DENY if action is Action.DENY else rule
+    return DENY if action is Action.DENY else rule, frozenset(seen)
 
 
 def _read_price(text: str) -> Price:

@@ -9,6 +9,14 @@ from ..protocol.terms import Block, Payment, Terms
 _EMPTY = terms_txt.write(Terms())
 
 
+def comparable(text: str) -> str:
+    """Return a revision's text without the one option that changes nothing once published.
+
+    Revisions are never rewritten, so an older one can lack it and still say the same.
+    """
+    return text.replace(f" {terms_txt.ANY_OPERATOR}", "")
+
+
 class Outline(NamedTuple):
     """Text as `terms_txt.write` gives it, cut at each path."""
 
@@ -17,7 +25,7 @@ class Outline(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Self:
-        head, *sections = (text or _EMPTY).rstrip("\n").split("\n\nPath: ")
+        head, *sections = comparable(text or _EMPTY).rstrip("\n").split("\n\nPath: ")
         by_path = {section.partition("\n")[0]: section for section in sections}
         return cls(terms_txt.parse(head).payments, by_path)
 

@@ -72,4 +72,4 @@ def block_of(values: Values) -> Block:
 
 def _usually_needs_approval(rule: Rule, unsigned: Unsigned) -> bool:
     # Anyone can make a key and say "search", which would open a closed path for free.
-    return rule.action is Action.ALLOW and not rule.scopes and unsigned is not Unsigned.ALLOW
+    return rule.is_unconditionally_free and unsigned is not Unsigned.ALLOW

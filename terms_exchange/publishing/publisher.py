@@ -14,6 +14,7 @@ from ..protocol import terms_txt
 from ..protocol.terms import Block, Payment, Terms
 from ..protocol.terms_txt import MAX_BLOCKS, MAX_BYTES, Problem, TermsError
 from ..protocol.urls import MAX_URL_LENGTH
+from .changes import comparable
 from .origins import check_addresses
 from .prefixes import add_languages, language_prefixes, remove_languages, remove_mount, to_public
 from .rules import generated_paths, read_blocks, replace_blocks, typed_blocks
@@ -45,7 +46,7 @@ def publish(
         if (
             current is None
             or _settings_of(origin) != settings_before
-            or _text(terms, current.terms_id) != current.text
+            or comparable(_text(terms, current.terms_id)) != comparable(current.text)
         ):
             if not terms_id or Revision.objects.filter(terms_id=terms_id).exists():
                 terms_id = f"{timezone.now():%Y-%m-%d}-{secrets.token_hex(4)}"
@@ -94,7 +95,7 @@ def roll_back(revision: Revision, *, author: str = "", note: str = "") -> Revisi
 def import_terms(
     origin: Origin, terms: Terms, *, mount: str | None = None, author: str = "", note: str = ""
 ) -> Revision:
-    """Replace an origin's terms with those of a public file."""
+    """Replace an origin's terms with those of a file, as `terms_txt.parse_draft` reads it."""
 
     def edit() -> None:
         _replace(origin, replace(terms, blocks=routed_blocks(origin, terms, mount)))

@@ -25,9 +25,14 @@ for path in PATHS:
     if len(path) < 5:
         PATHS += [path + each for each in "ab/" if not (path + each).endswith("//")]
 
-plain_patterns = joined("a", "b", "/", max_size=3).map(lambda text: normalize_pattern("/" + text))
+
+def _pattern(text):
+    return normalize_pattern(re.sub("/+", "/", f"/{text}"))
+
+
+plain_patterns = joined("a", "b", "/", max_size=3).map(_pattern)
 patterns = st.builds(
-    lambda text, anchor: normalize_pattern(f"/{text}{anchor}"),
+    lambda text, anchor: _pattern(text + anchor),
     joined("a", "b", "/", "*", max_size=3),
     st.sampled_from(["", "", "$"]),
 )

@@ -96,6 +96,7 @@ def test_other_terms_with_an_origin_leave_the_default_alone(run):
     [
         (OTHER + b"Allow: /\nPurpose: spam allow", [], "line 5: unknown field.*\nline 6: unknown"),
         (b"", [], "Version: 1"),
+        (OTHER + b"Path: /*%2F*", [], "line 5: .* has %2F, which would match every /"),
         (OTHER.decode().encode("utf-16"), [], "UTF-8"),
         (OTHER + b"#" * 2**21, [], "larger than 1 MiB"),
         (OTHER + b"Path: /a/news/", ["--mount=/a", "--origin=https://b.example"], "mount prefix"),

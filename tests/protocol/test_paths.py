@@ -85,7 +85,7 @@ def test_many_wildcards_do_not_backtrack():
 @pytest.mark.parametrize(
     ("text", "pattern"),
     [
-        ("//a//%62/", "/a/b/"),
+        ("/a/%62/", "/a/b/"),
         ("/café/%c3%a9", "/caf%C3%A9/%C3%A9"),
         ("**.pdf$", "/*.pdf$"),
         ("/%2a/$/100%", "/%2A/%24/100%25"),
@@ -93,6 +93,21 @@ def test_many_wildcards_do_not_backtrack():
 )
 def test_one_spelling(text, pattern):
     assert normalize_pattern(text) == pattern == normalize_pattern(pattern)
+
+
+@settings(max_examples=400)
+@given(
+    joined("/", "/", "*", "a", "%61", "%2F", "%2A", "$"), st.lists(PATHS, min_size=6, max_size=8)
+)
+def test_a_pattern_is_refused_or_matches_what_it_did_as_written(text, paths):
+    try:
+        pattern = normalize_pattern(text)
+    except ValueError:
+        return
+    # As in robots.txt, an escaped slash is not a slash.
+    written = text.replace("%2F", "%252F")
+    for path in (re.sub("/+", "/", path) for path in ["/", "/a", "/a/", "/a/a", *paths]):
+        assert bool(naive_longest([pattern], path)) == bool(naive_longest([written], path))
 
 
 @given(st.text(min_size=1, max_size=20).filter(lambda text: text.strip("./") == text))
@@ -111,6 +126,11 @@ def test_an_encoded_path_is_a_pattern_for_itself(name):
         ("/a?page=1", "query"),
         ("/%c0", "not UTF-8"),
         ("/a/%2e%2e/b", "segment"),
+        ("/*%2F*", "%2F, which would match every /"),
+        ("/a%2fb", "%2F, which would match every /"),
+        ("/*//", "//, which would match a single /"),
+        ("//", "//, which would match a single /"),
+        ("*/private/", r"give both /private/ and /\*/private/"),
         ("/" + "é" * 117, "at most 700"),
     ],
 )

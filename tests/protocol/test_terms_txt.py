@@ -15,6 +15,7 @@ from terms_exchange.protocol.terms_txt import (
     check_link,
     check_scope,
     parse,
+    parse_draft,
     write,
 )
 
@@ -91,6 +92,25 @@ LINKS = passing(check_link, joined(*"aB:=/?%", max_size=4).map("https://a".__add
 )
 def test_what_is_written_reads_back(terms):
     assert parse(write(terms)) == terms
+    assert parse_draft(write(terms)) == (terms, [])
+
+
+@pytest.mark.parametrize(
+    ("unsigned", "line", "written"),
+    [
+        ("challenge", "allow", "allow operators=approved"),
+        ("deny", "allow use=reference", "allow use=reference operators=approved"),
+        ("deny", "allow Operators = ANY", "allow operators=any"),
+        ("deny", "allow delegation=a", "allow delegation=a"),
+        ("deny", "charge 1 USD/request", "charge 1 USD/request"),
+        ("allow", "allow", "allow"),
+        ("allow", "allow operators=any", "allow"),
+    ],
+)
+def test_a_draft_limits_only_free_lines_on_closed_paths(unsigned, line, written):
+    draft = parse_draft(f"Version: 1\nPath: /\nPurpose: search {line}\nUnsigned: {unsigned}")
+    assert write(draft.terms).endswith(f"Purpose: search {written}\n")
+    assert draft.restricted == [(3, "/", "search")] * ("approved" in written)
 
 
 FAULTS = [
@@ -116,7 +136,7 @@ FAULTS = [
     ("Purpose: agent allow use=all", "unknown use"),
     ("Purpose: archive allow delegation=", "scope"),
     ("Purpose: research allow delegation= use=reference", "scope"),
-    ("Path: //%62/", "first on line 18"),
+    ("Path: /%62/", "first on line 18"),
 ]
 
 

@@ -31,7 +31,7 @@ def split_address(text: str) -> SplitResult:
     if not _SCHEME.match(text):
         first, slash, _rest = text.partition("/")
         is_host = slash and re.fullmatch(r"[\w-]+(\.[\w-]+)+(:\d+)?|localhost(:\d+)?", first)
-        text = f"//{text}" if is_host else "///" + text.lstrip("/")
+        text = f"//{text}" if is_host else "///" + text.removeprefix("/")
     try:
         return urlsplit(text)
     except ValueError:
@@ -51,8 +51,10 @@ def typed_pattern(text: str, *, hosts: Collection[str] = (), mount: str = "") ->
         raise ValidationError(_("Terms apply to paths only. Leave out ? or # and what follows."))
     if is_pasted and hosts and _domain(address.netloc) not in map(_domain, hosts):
         raise ValidationError(_("%s is not an address of this site.") % address.netloc)
+    # The slash that was put before a leading * must not hide what the editor typed.
+    path = address.path[1:] if text.startswith("*") else address.path
     try:
-        pattern = normalize_pattern(address.path.replace(" ", "%20") or "/")
+        pattern = normalize_pattern(path.replace(" ", "%20") or "/")
     except ValueError as error:
         raise ValidationError(_("This path cannot be used: %s.") % error) from None
     if not is_pasted:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
@@ -15,10 +16,12 @@ from ...protocol import terms_txt
 from ...protocol.money import Price
 from ...protocol.terms import Terms
 from ...publishing.changes import Outline
+from ...publishing.notes import some_of
 from ...publishing.presets import DEFAULT_PRICE, Preset, apply_preset, preset_block
 from ...publishing.publisher import import_terms, routed_blocks
+from .. import labels
 from .confirming import Confirming
-from .inputs import typed_amount, typed_currency
+from .inputs import readable, typed_amount, typed_currency
 
 PROBLEMS_SHOWN = 50
 
@@ -106,13 +109,22 @@ class ImportForm(forms.Form):
         text, file = self.cleaned_data["text"].replace("\r\n", "\n"), self.cleaned_data["file"]
         if bool(text.strip()) == bool(file):
             raise ValidationError(gettext("Either paste the text or choose a file."))
+        source = file.read(terms_txt.MAX_BYTES + 1) if file else text
         try:
-            self.terms = terms_txt.parse(file.read(terms_txt.MAX_BYTES + 1) if file else text)
+            self.terms, self.restricted = terms_txt.parse_draft(source)
         except terms_txt.TermsError as error:
             problems = [str(problem) for problem in error.problems]
             if len(problems) > PROBLEMS_SHOWN:
                 problems[PROBLEMS_SHOWN:] = [gettext("Problems in all: %d") % len(problems)]
             raise ValidationError(problems) from None
+
+
+def _restricted_notice(restricted: list[terms_txt.Restricted]) -> str:
+    lines = [f"{readable(each.path)} ({labels.PURPOSES[each.purpose]})" for each in restricted]
+    return gettext(
+        "The import adds operators=approved to each free line on a closed path: %s. "
+        "To let in anyone who makes a key, write operators=any on the line."
+    ) % some_of(lines)
 
 
 class Import(Confirming):
@@ -133,6 +145,9 @@ class Import(Confirming):
         except terms_txt.TermsError as error:
             form.add_error(None, str(error))
             return self.render(form=form, lead=self.lead)
+
+        if form.restricted:
+            messages.warning(request, _restricted_notice(form.restricted))
 
         def apply(origin: Origin) -> None:
             note = gettext("Imported a file")

@@ -43,7 +43,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            terms = terms_txt.parse(read_file(options["file"], terms_txt.MAX_BYTES))
+            source = read_file(options["file"], terms_txt.MAX_BYTES)
+            terms, restricted = terms_txt.parse_draft(source)
             with Generation.locked():
                 origin = self._save_origin(terms, options)
                 before = origin.revision_id
@@ -54,6 +55,8 @@ class Command(BaseCommand):
             self.stdout.write(f"The terms for {origin} are unchanged: {revision}.")
         else:
             self.stdout.write(f"Published {revision} for {origin}: {len(terms.blocks):,} path(s).")
+        for each in restricted:
+            self.stdout.write(f"line {each.line}: {each}.")
         if origin != (default := Origin.objects.first()):
             hosts = default.url if default and default.url else "every other host"
             self.stdout.write(f"This is a site of its own. The terms for {hosts} were left alone.")

@@ -42,7 +42,7 @@ def test_closing_a_path_warns_first_and_limits_free_lines_to_approved_operators(
         "Purpose: search allow use=reference operators=approved",
         "Purpose: agent allow use=reference delegation=read:news",
         "Purpose: train-ai charge 0.002 USD/request",
-        "Purpose: research allow",
+        "Purpose: research allow operators=any",
     ]
 
 
@@ -85,6 +85,9 @@ def test_a_pasted_address_loses_its_mount_and_language(ann, settings):
         ({"path": "/a/\u2028Path: /b/"}, "line break"),
         ({"path": "/a/#b"}, "Leave out ? or #"),
         ({"path": "https://news.example/?p=12"}, "Leave out ? or #"),
+        ({"path": "/*%2F*"}, "would match every /"),
+        ({"path": "//"}, "would match a single /"),
+        ({"path": "*/private/"}, "to match at any depth"),
         ({"path": "/members/"}, "already has terms"),
         ({"agent-scope": "a\nPurpose: archive allow"}, "A scope is one word"),
         ({"agent-scope": "a#b"}, "A scope is one word"),
