@@ -6,6 +6,10 @@ from django.core.exceptions import ImproperlyConfigured
 from ..conf import read_settings
 
 MAX_TIMEOUT_SECONDS = 2
+ACL_RULES = (
+    "~*:{terms_exchange}:* +select +info +script|load +evalsha +get +set +incrby +expire "
+    "+zadd +zrangebyscore +zrem +zremrangebyscore"
+)
 
 
 def check_redis(**kwargs: Any) -> list[CheckMessage]:
@@ -37,23 +41,20 @@ def check_redis(**kwargs: Any) -> list[CheckMessage]:
                 id="terms_exchange.E011",
             )
         ]
-    return _check_eviction(alias, client)
+    return _check_server(alias, client)
 
 
-def _check_eviction(alias: str, client: Any) -> list[CheckMessage]:
+def _check_server(alias: str, client: Any) -> list[CheckMessage]:
     from redis import RedisError  # noqa: PLC0415 (an extra)
+
+    from ..stores.redis import probe  # noqa: PLC0415 (an extra)
 
     try:
         # Hosted services often disable CONFIG, but not INFO.
         memory = client.info("memory")
+        probe(alias, client)
     except RedisError as error:
-        return [
-            Warning(
-                f"The REDIS alias {alias!r} could not be asked whether it evicts keys: {error}",
-                hint="Signed requests get a 503 until Redis answers.",
-                id="terms_exchange.W013",
-            )
-        ]
+        return [_explain(alias, error)]
     if (policy := memory.get("maxmemory_policy", "noeviction")) == "noeviction":
         return []
     return [
@@ -63,3 +64,34 @@ def _check_eviction(alias: str, client: Any) -> list[CheckMessage]:
             id="terms_exchange.E012",
         )
     ]
+
+
+def _explain(alias: str, error: Exception) -> CheckMessage:
+    """A fault in the set-up is an error. An outage must not stop a deployment, so it only warns."""
+    from redis import exceptions  # noqa: PLC0415 (an extra)
+
+    if isinstance(error, exceptions.MovedError):
+        return Error(
+            f"The REDIS alias {alias!r} is one node of a Redis Cluster, which keeps the app's keys "
+            f"on another ({error.host}:{error.port}).",
+            hint="django-redis does not follow a cluster's redirects. Use a Redis that is not "
+            "sharded, or remove the REDIS setting to keep nonces in the database.",
+            id="terms_exchange.E014",
+        )
+    # redis-py has a subclass of ResponseError for most passing states, but not for these.
+    is_refused = type(error) is exceptions.ResponseError and not str(error).startswith(
+        ("BUSY", "MISCONF", "NOREPLICAS", "OOM")
+    )
+    if is_refused or isinstance(
+        error, exceptions.NoPermissionError | exceptions.AuthenticationError
+    ):
+        return Error(
+            f"The REDIS alias {alias!r} refuses what the app needs: {error}",
+            hint=f"Check its LOCATION and password. An ACL must allow: {ACL_RULES}",
+            id="terms_exchange.E015",
+        )
+    return Warning(
+        f"The REDIS alias {alias!r} is not working now, so it could not be checked: {error}",
+        hint="Signed requests get a 503 until it works.",
+        id="terms_exchange.W013",
+    )

@@ -66,6 +66,25 @@ local total = redis.call('INCRBY', KEYS[1], ARGV[1])
 redis.call('EXPIRE', KEYS[1], ARGV[2])
 return total
 """
+# Tries each command that the scripts above use, on scratch keys. Returns the first that fails.
+_PROBE = """
+for _, call in ipairs({
+  {'INFO', 'server'},
+  {'SET', KEYS[1], 0, 'EX', 1},
+  {'GET', KEYS[1]},
+  {'INCRBY', KEYS[1], 1},
+  {'EXPIRE', KEYS[1], 0},
+  {'ZADD', KEYS[2], 0, ''},
+  {'ZRANGEBYSCORE', KEYS[2], 0, 0},
+  {'ZREM', KEYS[2], ''},
+  {'ZREMRANGEBYSCORE', KEYS[2], 0, 0},
+}) do
+  local reply = redis.pcall(unpack(call))
+  if type(reply) == 'table' and reply.err then
+    return redis.error_reply(reply.err .. ' (' .. call[1] .. ')')
+  end
+end
+"""
 
 
 def connect(alias: str) -> Any:
@@ -81,12 +100,22 @@ def connect(alias: str) -> Any:
     return factory.redis_client_cls(connection_pool=pool, **factory.redis_client_cls_kwargs)
 
 
+def probe(alias: str, redis: Any) -> None:
+    """Raise the `RedisError` that would keep the store from working, if there is one."""
+    keys = [_key_prefix(alias) + name for name in ("probe", "probe-set")]
+    redis.evalsha(redis.script_load(_PROBE), len(keys), *keys)
+
+
+def _key_prefix(alias: str) -> str:
+    # The alias's own prefix keeps sites apart. Its VERSION is left out: raising it is no flush.
+    # The braces put every key in one slot, as a clustered Redis demands of a script's keys.
+    return f"{caches[alias].key_prefix}:{{terms_exchange}}:"
+
+
 class RedisStore:
     def __init__(self, alias: str) -> None:
         redis = connect(alias)
-        # The alias's own prefix keeps sites apart. Its VERSION is left out: raising it is no flush.
-        # The braces put every key in one slot, as a clustered Redis demands of a script's keys.
-        self._prefix = f"{caches[alias].key_prefix}:{{terms_exchange}}:"
+        self._prefix = _key_prefix(alias)
         self._nonce_keys = [self._prefix + name for name in ("epoch", "nonces", "pruned")]
         self._claim = redis.register_script(_HORIZON + _CLAIM)
         self._find_lapsed = redis.register_script(_HORIZON + _FIND_LAPSED)
