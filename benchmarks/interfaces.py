@@ -125,7 +125,8 @@ def main(arguments=None):
     parser.add_argument("--rules", nargs="+", type=int, default=[10, 10_000])
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args(arguments)
-    print(f"Each cell has the median and the slowest. {machine()}\n", flush=True)
+    print(f"Each cell has the median and the slowest. {machine()}")
+    print("SQLite has WAL and synchronous=FULL.\n", flush=True)
     sizes = [measure(rules, options.runs) for rules in options.rules]
     rows = [[name, *(_cell(size[name]) for size in sizes)] for name in sizes[0]]
     print(markdown_table(["Interface", *(f"{rules:,} rules" for rules in options.rules)], rows))

@@ -20,7 +20,7 @@ def loaded_site(traffic, database, **options):
             entry = {
                 "ENGINE": "django.db.backends.sqlite3",
                 "NAME": f"{stack.enter_context(TemporaryDirectory())}/db.sqlite3",
-                "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL"},
+                "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"},
             }
         settings = options.pop("settings", {})
         own = {"SIGNING_KEY_FILE": str(traffic.prepare().key_file)}

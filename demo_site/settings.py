@@ -55,7 +55,8 @@ DATABASES = {
         "NAME": state.FOLDER / "db.sqlite3",
         "CONN_MAX_AGE": None,
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
+            # FULL, because a power cut can otherwise undo the commit that spent a voucher.
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
             "transaction_mode": "IMMEDIATE",
         },
     }

@@ -130,14 +130,15 @@ def main(arguments=None):
     add("--setups", nargs="+", choices=SETUPS, default=SETUPS, help="sealing needs postgresql")
     add("--interfaces", nargs="+", choices=SERVERS, default=SERVERS, type=str.upper)
     add("--concurrency", nargs="+", type=int, default=[1, 32], help="over loopback")
+    add("--synchronous", choices=["FULL", "NORMAL"], default="FULL", help="for SQLite")
     add("--runs", type=int, default=5)
     add("--scale", type=float, default=1, help="multiplies the requests and receipts in each run")
     add("--rules", type=int, default=10_000, help="for flatness")
     add("--receipts", type=int, default=0, help="for flatness: 1000000 takes minutes to load")
     options = parser.parse_args(arguments)
     start = perf_counter()
-    print(machine())
-    with Setups() as setups:
+    print(f"{machine()} SQLite has WAL and synchronous={options.synchronous}.")
+    with Setups(options.synchronous) as setups:
         bench = Bench(options, setups)
         for part in options.parts:
             for setup in options.setups:

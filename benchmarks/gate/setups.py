@@ -16,11 +16,6 @@ from ..sites import call
 SETUPS = {"sqlite": "SQLite", "postgresql": "PostgreSQL with Redis"}
 SERVERS = {"WSGI": "gunicorn", "ASGI": "uvicorn"}
 
-# As in demo_site.settings, which cannot be imported without making the demo's secrets.
-_DEMO_OPTIONS = {
-    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL",
-    "transaction_mode": "IMMEDIATE",
-}
 # For the baseline's nonces: without Redis, the stock cache that workers share and that lasts.
 _DATABASE_CACHES = {
     "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"},
@@ -37,14 +32,18 @@ _APPLICATIONS = {
 
 
 @contextmanager
-def demo_database():
+def demo_database(synchronous="FULL"):
     """Yield the entry for DATABASES of a new SQLite file, with the demo's options."""
     with TemporaryDirectory() as folder:
         yield {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": f"{folder}/db.sqlite3",
             "CONN_MAX_AGE": None,
-            "OPTIONS": _DEMO_OPTIONS,
+            # demo_site.settings cannot be imported without making the demo's secrets.
+            "OPTIONS": {
+                "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous}",
+                "transaction_mode": "IMMEDIATE",
+            },
         }
 
 
@@ -73,6 +72,10 @@ class GateSite(Site):
 
 class Setups(ExitStack):
     """Starts PostgreSQL and Redis when a site first needs them."""
+
+    def __init__(self, synchronous):
+        super().__init__()
+        self.synchronous = synchronous
 
     @cached_property
     def postgresql(self):
@@ -106,7 +109,7 @@ class Setups(ExitStack):
         if setup == "postgresql":
             database, settings = self.postgresql.new_database(), self.redis.settings()
         else:
-            database = self.enter_context(demo_database())
+            database = self.enter_context(demo_database(self.synchronous))
             settings = {"CACHES": _DATABASE_CACHES}
         settings |= {
             "ROOT_URLCONF": "benchmarks.gate.urls",

@@ -79,3 +79,13 @@ def test_a_step_that_goes_wrong_fails_the_run(options):
         limit_rate("default")
     assert run.returncode == 1
     assert "found 429" in run.stdout
+
+
+@pytest.mark.usefixtures("first_run")
+def test_each_commit_waits_for_the_disk(options):
+    code = (
+        "from django.db import connection;"
+        "print(*connection.cursor().execute('PRAGMA synchronous').fetchone())"
+    )
+    full = "2\n"
+    assert subprocess.run([sys.executable, "-c", code], **options, check=True).stdout == full
