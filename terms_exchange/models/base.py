@@ -1,6 +1,6 @@
 """What the models share: where they are read from, and how their rows may change."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from typing import Any, ClassVar, NoReturn, Self, TypeVar
@@ -16,14 +16,20 @@ def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
     return [(member.value, member.value) for member in enum]
 
 
+def on_primary(model: type[_Model]) -> models.QuerySet[_Model]:
+    """Return another app's rows as they are now, where its own manager might read a replica."""
+    return model._default_manager.using(router.db_for_write(model))
+
+
 class PrimaryQuerySet(models.QuerySet[_Model]):
     """Reads where it writes: a replica's lag could undo a revocation or fork the log."""
 
     _db: str | None
+    _hints: dict[str, models.Model]
 
     @property
     def db(self) -> str:
-        return self._db or router.db_for_write(self.model)
+        return self._db or router.db_for_write(self.model, **self._hints)
 
 
 class Model(models.Model):
@@ -31,10 +37,23 @@ class Model(models.Model):
 
     class Meta:
         abstract = True
+        # Django follows a relation, reloads a row and loads a deferred field through this manager.
+        # A subclass gets the name even if its own Meta does not inherit from this one.
+        base_manager_name = "objects"
 
     @classmethod
     def atomic(cls) -> transaction.Atomic:
         return transaction.atomic(using=router.db_for_write(cls))
+
+    def clean_fields(self, exclude: Collection[str] | None = None) -> None:
+        """Django looks for a foreign key's row on a replica, which may not have it yet."""
+        skipped = set(exclude or ())
+        for field in self._meta.fields:
+            if isinstance(field, models.ForeignKey) and field.name not in skipped:
+                rows = on_primary(field.remote_field.model)
+                if rows.filter(pk=getattr(self, field.attname)).exists():
+                    skipped.add(field.name)
+        super().clean_fields(skipped)
 
 
 class Singleton(Model):

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 
 import pytest
 from django.conf import settings
+from django.db import router
 from playwright.sync_api import sync_playwright
 
+from .replica import Replica
 from .servers import MariaDB, NotInstalled, PostgreSQL, Redis, find_program
 
 DATABASE = os.environ.get("TEST_DB") or "sqlite"
@@ -83,6 +85,30 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, t
     with DATABASE_SERVERS[DATABASE]() as server:
         settings.DATABASES["default"].update(server.new_database())
         yield
+
+
+@pytest.fixture(scope="session")
+def _empty_replica(django_db_blocker):
+    with django_db_blocker.unblock():
+        return Replica()
+
+
+@pytest.fixture(autouse=True)
+def _with_an_empty_replica(request):
+    """On SQLite, each test runs under a router that reads this app's tables from an empty replica.
+
+    The passes on the other databases have no router.
+    """
+    if DATABASE != "sqlite" or not uses_database(request.node):
+        yield
+        return
+    replica = request.getfixturevalue("_empty_replica")
+    replica.queries.clear()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(router, "routers", [replica])
+        yield
+    # Code that fails open, or that finds nothing to do, would hide such a read.
+    assert not replica.queries, "The app's tables were read from the replica."
 
 
 @pytest.fixture(scope="session")

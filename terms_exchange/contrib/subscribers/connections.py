@@ -16,6 +16,7 @@ from ...conf import config
 from ...gate.credentials import CONNECTION_PREFIX
 from ...ledger.signing import active_key
 from ...models import Generation, Operator
+from ...models.base import on_primary
 from ...protocol.tokens import TokenIssuer
 from ...stores.contract import unavailable
 from .models import Connection, Pseudonym
@@ -53,7 +54,9 @@ def connections_of(user: Any) -> QuerySet[Connection]:
 @sensitive_variables("token")
 def connect(user: Any, operator: Operator, site: str) -> tuple[Connection, str]:
     """Return a new connection and its token, which is not stored. `site` is an origin."""
-    scope = " ".join(sorted(granted_scopes(user)))
+    # The request's copy of the reader may come from a replica.
+    user = on_primary(get_user_model()).filter(pk=user.pk).first()
+    scope = user and " ".join(sorted(granted_scopes(user)))
     if not scope:
         raise NothingToDelegate
     issuer = TokenIssuer(site, active_key())
