@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
+from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement, primary
 from ..pages.hosts import without_origin
 from ..pages.routes import Route, routes
 from . import copies, tree
@@ -29,7 +29,7 @@ class DjangoCms(Adapter):
     private_pages = True
 
     def sites(self) -> list[CmsSite]:
-        rows = Site.objects.filter(pk__in=Page.objects.values("site")).order_by("pk")
+        rows = primary(Site.objects).filter(pk__in=Page.objects.values("site")).order_by("pk")
         sites = [CmsSite(row.pk, f"https://{row.domain}", is_default=False) for row in rows]
         # Under SITE_ID a site answers at any host, whatever its row says. Each site's processes
         # have their own value, and all must generate the same blocks, so the value is not used.
@@ -53,7 +53,7 @@ class DjangoCms(Adapter):
 
     def inherited_from(self, key: str, attached: Collection[str]) -> str | None:
         page = _page(key)
-        return tree.nearest_key(page.parent, attached) if page and page.parent else None
+        return tree.nearest_key(page, {*attached} - {key}) if page else None
 
     def may_attach(self, request: HttpRequest, key: str) -> bool:
         page = _page(key)
@@ -80,4 +80,4 @@ class DjangoCms(Adapter):
 def _page(key: str) -> Page | None:
     # Any other spelling of the number would be a key that no page has.
     is_key = key.isascii() and key.isdigit() and len(key) < 19 and not key.startswith("0")
-    return Page.objects.filter(pk=key).first() if is_key else None
+    return primary(Page.objects).filter(pk=key).first() if is_key else None

@@ -8,6 +8,7 @@ from django.apps import apps
 from django.contrib.contenttypes.models import ContentType
 from django.db import models
 
+from ..pages.adapter import primary
 from ..pages.feeds import FULL_TEXT
 
 # A link inside a text is a tag with an id, which a copy changes. `strip_tags` is too slow for all.
@@ -16,7 +17,7 @@ _TAG = re.compile("<[^<>]*>")
 
 def originals() -> Iterator[tuple[str, str]]:
     """Yield each page whose longest text an older page has too, with the oldest such page."""
-    page_of = dict(PageContent.objects.values_list("pk", "page"))
+    page_of = dict(primary(PageContent.objects).values_list("pk", "page"))
     longest: dict[int, tuple[int, int]] = {}
     for content, html in _plugin_texts():
         if content in page_of and len(text := _TAG.sub("", html or "")) >= FULL_TEXT:
@@ -39,5 +40,5 @@ def _plugin_texts() -> Iterator[tuple[int, str | None]]:
             continue
         for field in model._meta.local_concrete_fields:
             if isinstance(field, models.TextField):
-                plugins = model._base_manager.filter(**on_pages).order_by()
+                plugins = primary(model._base_manager).filter(**on_pages).order_by()
                 yield from plugins.values_list("placeholder__object_id", field.name).iterator()

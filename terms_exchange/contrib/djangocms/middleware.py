@@ -3,6 +3,7 @@
 from typing import Any
 
 from cms import views
+from cms.cache import invalidate_cms_page_cache
 from cms.utils.page import get_page_from_request
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
@@ -13,7 +14,7 @@ from ..pages.generating import attached_keys
 from ..pages.guard import recheck
 from ..pages.private import is_entitled
 from .caches import drop_outdated_pages
-from .tree import nearest_key
+from .tree import has_left, nearest_key
 
 
 class PageTermsMiddleware(MiddlewareMixin):
@@ -37,12 +38,23 @@ class PageTermsMiddleware(MiddlewareMixin):
         # The page cache answers with no look-up. Its entries differ in when they expire.
         # A site with no pages answers with a welcome, which is no page either.
         page = hasattr(response, "template_name") and request.current_page  # type: ignore[attr-defined]
-        redirect = recheck(request, page.pk if page else response.get("Expires"))
+        if page:
+            redirect = recheck(request, page.pk, lambda: _is_from_stale_replica(request, page))
+        else:
+            redirect = recheck(request, response.get("Expires"))
         return withhold(response, redirect) if redirect else response
 
 
 def _is_page(request: HttpRequest) -> bool:
     return bool(request.resolver_match and request.resolver_match.func is views.details)
+
+
+def _is_from_stale_replica(request: Any, page: Any) -> bool:
+    is_stale = has_left(page, request.resolver_match.kwargs["slug"])
+    if is_stale:
+        # django CMS has stored the page by now, under the address that has lost its terms.
+        invalidate_cms_page_cache()
+    return is_stale
 
 
 def _hooked_page(request: HttpRequest) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
+from django.db import router
 from django.http import HttpRequest
 
 from .routes import Route
@@ -71,7 +72,7 @@ class Adapter(ABC):
         """Return None if no page has this key, which may be any text from a query string."""
 
     def inherited_from(self, key: str, attached: Collection[str]) -> str | None:
-        """Return the key of the nearest ancestor that has a rule, for a new rule to start from."""
+        """Return the nearest ancestor's key that is in `attached`, for a new rule to start from."""
         return None
 
     def may_attach(self, request: HttpRequest, key: str) -> bool:
@@ -104,6 +105,11 @@ class Adapter(ABC):
     def moves(self, site: CmsSite) -> Iterable[tuple[str, str]]:
         """Yield a page's former path with a present one, as far as the CMS keeps a record."""
         return ()
+
+
+def primary(rows: Any) -> Any:
+    """Read a CMS's rows where they are written: a replica could lack the change being followed."""
+    return rows.using(router.db_for_write(rows.model))
 
 
 _registered: Adapter | None = None

@@ -80,7 +80,7 @@ class DeadPaths:
             )
             if (page := self._first_page(moved)) is None:
                 continue
-            current = self._survey.matcher.match(page)
+            current = self._survey.terms_at(page)
             if fix := tightened(current, [block]):
                 # It replaced a typed "/" at its old path too.
                 is_default = current and current.path == "/" and current in self._survey.typed

@@ -17,7 +17,7 @@ from .adapter import Adapter, Placement
 from .finding import Finding, tightened
 from .generating import attached_blocks
 from .hosts import by_address
-from .layout import OPEN, combine, is_same, pattern_of, slashed, upwards
+from .layout import NOTHING_STATED, combine, is_same, pattern_of, slashed, upwards
 from .survey import Survey
 
 
@@ -108,7 +108,7 @@ class OtherAddresses:
         keys = {key for each in placed for key in each.keys}
         sources = self._sources(self._with_originals(pages), is_live)
         ruled = {name: source for name, source in sources.items() if not source.is_default}
-        typed, current = survey.typed_matcher.match(path), survey.matcher.match(path)
+        typed, current = survey.typed_matcher.match(path), survey.terms_at(path)
         has_default = not keys and (typed is None or typed.path == "/")
         # Its own attached terms are in force already, or else another finding says so.
         others = {name: ruled[name] for name in ruled if name not in keys}
@@ -160,7 +160,7 @@ def _wanted(current: Block | None, sources: _Sources, *, replaces: bool) -> tupl
     blocks = [each.block for each in sources.values()]
     fix = tightened(current, blocks)
     stricter = (name for name in sources if fix and tightened(current, [sources[name].block]))
-    return combine(blocks) if replaces else fix or current or OPEN, next(stricter, None)
+    return combine(blocks) if replaces else fix or current or NOTHING_STATED, next(stricter, None)
 
 
 def _sections(needs: dict[str, _Need]) -> Iterator[tuple[str, list[Block]]]:

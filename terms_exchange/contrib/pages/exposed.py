@@ -14,6 +14,7 @@ from . import feeds
 from .adapter import registered
 from .finding import Finding, tightened
 from .hosts import host_of
+from .layout import without_free_lines
 from .routes import routes
 from .survey import Survey
 
@@ -23,8 +24,8 @@ logger = logging.getLogger(__name__)
 class _Exposed(NamedTuple):
     path: str
     name: Any
-    # The terms of the pages whose text it serves.
-    sources: list[Block]
+    # The terms of the pages whose text it serves, with None for those that have none.
+    sources: list[Block | None]
 
 
 class ExposedRoutes:
@@ -41,7 +42,10 @@ class ExposedRoutes:
             merged.setdefault(each.path, each._replace(sources=[])).sources.extend(each.sources)
         for path, name, sources in merged.values():
             body = path.removesuffix("$")
-            if fix := tightened(survey.matcher.match(body.replace("*", "1")), sources):
+            current = survey.terms_at(body.replace("*", "1"))
+            if fix := tightened(current, list(filter(None, sources))):
+                if current is None and None in sources:
+                    fix = without_free_lines(fix)
                 pattern = "*".join(map(encode_path, body.split("*"))) + path[len(body) :]
                 yield Finding(
                     survey.origin,
@@ -81,7 +85,7 @@ class ExposedRoutes:
                 sources = [block for link in links for block in self._terms_at(link)]
                 yield _Exposed(f"{path}$", gettext("A full-text feed"), sources)
 
-    def _terms_at(self, link: feeds.Link) -> list[Block]:
+    def _terms_at(self, link: feeds.Link) -> list[Block | None]:
         named = [each for each in self._surveys if link.host in map(host_of, each.origin.urls)]
         named = named or [self._surveys[0]]
         if not any(link.path in each.paths for each in named):

@@ -9,9 +9,13 @@ from django.utils.translation import gettext
 from ...models import Generation, Origin, PathRule
 from ...protocol import terms_txt
 from ...protocol.terms import Block, Terms
+from ...publishing.presets import Preset, preset_block
 from ...publishing.publisher import add_origin, publish
 from ...publishing.rules import write_block
-from .layout import OPEN, combine
+from .layout import combine
+
+# Stands for no terms in `combine`, to which it adds nothing. It is never published.
+_UNRESTRICTED = preset_block(Preset.OPEN)
 
 
 class Finding(NamedTuple):
@@ -59,9 +63,11 @@ def tightened(current: Block | None, sources: Sequence[Block]) -> Block | None:
 
     Terms that are only observed ask for an observed rule, and never in place of an enforced one.
     """
-    current = current or OPEN
+    current = current or _UNRESTRICTED
     enforced = [block for block in sources if not block.observed]
-    if not (enforced or (sources and (current.observed or current.says_the_same_as(OPEN)))):
+    if not (
+        enforced or (sources and (current.observed or current.says_the_same_as(_UNRESTRICTED)))
+    ):
         return None
     wanted = combine([replace(each, observed=False) for each in (current, *(enforced or sources))])
     if wanted.says_the_same_as(current) and not (enforced and current.observed):

@@ -38,11 +38,11 @@ def detach(key: str, *, author: str = "", note: str = "") -> None:
         regenerate(author=author, note=note)
 
 
-def pass_on(keys: Collection[str], heir: str) -> None:
+def pass_on(keys: Collection[str], heir: str, *, is_kept: bool = False) -> None:
     """Give a page the strictest of the rules of `keys`, if any has one. It publishes nothing."""
     if rules := list(PageRule.objects.filter(key__in=keys)):
         opens_private = all(rule.opens_private for rule in rules)
-        _save_rule(heir, combine([rule.block for rule in rules]), opens_private)
+        _save_rule(heir, combine([rule.block for rule in rules]), opens_private, is_kept)
 
 
 def regenerate(*, author: str = "", note: str = "") -> None:
@@ -114,11 +114,12 @@ def write_generated(origin: Origin, **kwargs: Any) -> None:
         write_block(PathRule(origin=origin, source=adapter.source), block)
 
 
-def _save_rule(key: str, block: Block, opens_private: bool) -> None:
+def _save_rule(key: str, block: Block, opens_private: bool, is_kept: bool = False) -> None:
     values = {
         "text": PageRule.text_of(block),
         "observe": block.observed,
         "opens_private": opens_private,
+        "is_kept": is_kept,
     }
     PageRule.objects.update_or_create(key=key, defaults=values)
 

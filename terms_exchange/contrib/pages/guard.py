@@ -1,9 +1,10 @@
 """The moment after a rename, in which a worker finds the page and still holds the old terms."""
 
+from collections.abc import Callable
 from threading import Lock
 
 from cachetools import LRUCache
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.http import escape_leading_slashes
 
 from ...gate import worker
@@ -20,11 +21,16 @@ _confirmed: LRUCache[int, bool] = LRUCache(REMEMBERED_ADDRESSES)
 _lock = Lock()
 
 
-def recheck(request: HttpRequest, page_id: object) -> HttpResponse | None:
+def recheck(
+    request: HttpRequest, page_id: object, has_left: Callable[[], bool] = lambda: False
+) -> HttpResponse | None:
     """Return a redirect to the same address, if the gate judged it by terms that have changed.
 
     A page and its blocks commit together, so the terms are current if the generation is. That is
     read once for each address, page and generation: a page that has moved is never remembered.
+
+    `has_left` tells whether a replica found the page at an address that it has since left, along
+    with its blocks. The answer is then the 404 that the replica is about to give.
     """
     used: Snapshot | None = getattr(request, "_terms_snapshot", None)
     if used is None:
@@ -33,6 +39,8 @@ def recheck(request: HttpRequest, page_id: object) -> HttpResponse | None:
     with _lock:
         if _confirmed.get(address):
             return None
+    if has_left():
+        raise Http404
     if Generation.current() == used.generation:
         with _lock:
             _confirmed[address] = True

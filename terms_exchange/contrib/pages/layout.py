@@ -1,13 +1,13 @@
 """From where pages are served to the fewest Path blocks. Touches no database."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import itemgetter
+from urllib.parse import unquote
 
 from ...protocol.paths import MAX_PATTERN_LENGTH, Matcher, encode_path
-from ...protocol.terms import DENY, Block, strictest
+from ...protocol.terms import DENY, Action, Block, strictest
 from ...publishing.prefixes import add_languages, language_of
-from ...publishing.presets import Preset, preset_block
 from .adapter import Placement
 
 # For each path at which the governing rules change, their keys from there on down.
@@ -15,7 +15,9 @@ Claims = dict[str, frozenset[str]]
 
 # Among a path's keys when it also serves a page that has none, and so keeps the whole site's rule.
 _DEFAULT = frozenset([""])
-OPEN = preset_block(Preset.OPEN)
+# For a page with no terms below another's path. A file cannot say "no block here", and a free line
+# would be a licence, with signed receipts to prove it.
+NOTHING_STATED = Block("/")
 
 
 def claim(
@@ -45,6 +47,7 @@ def blocks_for(
     taken = {block.path for block in typed}
     typed = add_languages(typed, languages)
     matcher = Matcher(typed)
+    prefixes = Matcher(block for block in typed if not block.path.endswith("$"))
     wildcards = [block for block in typed if "*" in block.path]
     found: dict[str, Block] = {}
     # With a * at its end a path matches the same pages, and leaves a typed rule its row. That form
@@ -61,11 +64,17 @@ def blocks_for(
     inherited = {path: claims["/"] for path in starred if path not in spelled}
     for path, keys in sorted((inherited | spelled | claims).items(), key=itemgetter(0)):
         prefix = pattern_of(path)
-        covering = [each for each in [matcher.match(path)] if each]
+        # A path that ends in $ can decide for this page, and says nothing of those below it.
+        default = prefixes.match(path)
+        covering = [each for each in (default, matcher.match(path)) if each]
+        has_own_terms = bool(keys) and not keys & _DEFAULT
         # The rule for the whole site is a default, which a section's own terms replace.
-        if keys and not keys & _DEFAULT and path.removeprefix(language_of(path, languages)) != "/":
+        if has_own_terms and path.removeprefix(language_of(path, languages)) != "/":
             covering = [each for each in covering if each.path != "/"]
-        block = combine([*map(rules.__getitem__, sorted(keys - _DEFAULT)), *covering] or [OPEN])
+        sources = [*map(rules.__getitem__, sorted(keys - _DEFAULT)), *covering]
+        block = combine(sources) if sources else _exception_at(path, found)
+        if not (has_own_terms or default):
+            block = without_free_lines(block)
         own = prefix + "*" * (path in starred or prefix in taken)
         found[own] = replace(block, path=own)
         for pattern in _hidden(prefix, wildcards):
@@ -76,7 +85,7 @@ def blocks_for(
                 if each.path.startswith(prefix)
                 or ("*" in each.path and remainders(each.path, prefix))
             ]
-            found[pattern] = replace(combine([block, *reaching]), path=pattern)
+            found[pattern] = replace(combine([*sources, *reaching]), path=pattern)
     blocks = [block for path, block in found.items() if path not in taken]
     bare = [block for block in blocks if not language_of(block.path, languages)]
     repeats = {block.path: block for block in add_languages(bare, languages)}
@@ -95,8 +104,23 @@ def combine(blocks: Sequence[Block]) -> Block:
     return replace(block, rules=rules)
 
 
+def without_free_lines(block: Block) -> Block:
+    """Return terms for an address that also serves a page for which nobody chose any."""
+    rules = {key: rule for key, rule in block.rules.items() if rule.action is not Action.ALLOW}
+    return replace(block, rules=rules)
+
+
+def states_nothing(block: Block | None) -> bool:
+    return block is None or block.says_the_same_as(NOTHING_STATED)
+
+
 def is_same(block: Block, other: Block | None) -> bool:
     return other is not None and block.says_the_same_as(other) and block.observed == other.observed
+
+
+def shared_languages(placements: Iterable[Placement], languages: Sequence[str]) -> Sequence[str]:
+    """Where all languages share one tree, its pages are listed once, with no prefix."""
+    return () if any(language_of(each.path, languages) for each in placements) else languages
 
 
 def remainders(pattern: str, text: str) -> set[str]:
@@ -125,11 +149,32 @@ def pattern_of(path: str) -> str:
     return pattern
 
 
+def _exception_at(path: str, found: Mapping[str, Block]) -> Block:
+    """Terms that are only observed must not start refusing crawlers on the pages beside theirs."""
+    patterns = (pattern_of(each) + star for each in upwards(path) for star in ("*", ""))
+    above = next((found[each] for each in patterns if each in found), NOTHING_STATED)
+    return replace(NOTHING_STATED, observed=above.observed)
+
+
+def _shortened(paths: Collection[str]) -> dict[str, str]:
+    """Return the beginning under which each path has to be published, if it is cut short."""
+    cuts = {unquote(pattern_of(path)) for path in paths if _may_be_too_long(path)} - {*paths}
+    lengths = sorted(set(map(len, cuts)))
+    return {path: path[:n] for n in reversed(lengths) for path in paths if path[:n] in cuts}
+
+
+def _may_be_too_long(path: str) -> bool:
+    return len(path.encode()) * len("%00") >= MAX_PATTERN_LENGTH
+
+
 def _wanted(placements: Iterable[Placement]) -> Claims:
+    placements = list(placements)
+    # Pages whose paths are cut to the same beginning share a block, like those at one address.
+    shortened = _shortened({slashed(each.path) for each in placements})
     live: Claims = {}
     drafts: Claims = {}
     for address, keys, is_live, _ in placements:
-        path = slashed(address)
+        path = shortened.get(slashed(address), slashed(address))
         group = live if is_live else drafts
         if path in group and bool(group[path]) != bool(keys):
             keys |= _DEFAULT

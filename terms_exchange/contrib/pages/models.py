@@ -17,6 +17,9 @@ class PageRule(Model):
     observe = models.BooleanField(default=False)
     # Whether a payment or a subscriber's scope stands in for a login.
     opens_private = models.BooleanField(default=False)
+    # Whether it holds the terms that the page had as an alias. No editor chose them for this
+    # place in the tree, so the nearest chosen rule above the page holds too.
+    is_kept = models.BooleanField(default=False)
 
     class Meta:
         default_permissions = ()

@@ -1,5 +1,7 @@
 """The page on which an editor sets a CMS page's terms."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
@@ -21,9 +23,11 @@ from ...protocol.terms import Block
 from ...protocol.terms_txt import TermsError
 from ...publishing.merging import Values, block_of, merge, values_of
 from ...publishing.prefixes import add_languages, language_prefixes
+from ...publishing.presets import Preset, preset_block
 from ...publishing.rules import read_blocks
 from .adapter import registered
-from .generating import attach, attached_keys, detach, placements_under
+from .generating import attach, detach, placements_under
+from .inherited import Inherited, inherited_terms
 from .layout import claim
 from .models import PageRule
 
@@ -50,6 +54,9 @@ class RuleForm(PathForm):
 class EditRule(AddPath):
     template = "page_rule"
     title: Any
+    # Set by `blank()`: the terms that saving replaces, and their sources unless they were chosen.
+    before: Block | None
+    inherited: Inherited | None
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not may_edit(request):
@@ -78,8 +85,17 @@ class EditRule(AddPath):
         return HttpResponseRedirect(self.label.edit_url)
 
     def blank(self) -> Values:
-        rule = _saved(self.key) or _saved(self.adapter.inherited_from(self.key, attached_keys()))
-        return _values_of(rule) if rule else super().blank() | {"path": "/", "opens_private": False}
+        """Start from what is in force, since a page inherits nothing once it has its own terms."""
+        rule = _saved(self.key)
+        if rule and not rule.is_kept:
+            self.inherited, self.before = None, rule.block
+            return _values_of(rule.block, [rule])
+        self.inherited = inherited_terms(self.key, self.adapter)
+        if self.inherited is None:
+            self.before = None
+            return _values_of(preset_block(Preset.SEARCH_ONLY), [])
+        self.before = self.inherited.block
+        return _values_of(self.before, PageRule.objects.filter(key__in=self.inherited.keys))
 
     def form(self, data: Any, loaded: Values) -> PathForm:
         form = RuleForm(data, loaded)
@@ -88,11 +104,10 @@ class EditRule(AddPath):
         return form
 
     def save(self, origin: Origin, form: PathForm) -> None:
-        before, values = _saved(self.key), form.values
-        if before:
-            values = merge(form.cleaned_data["loaded"], values, _values_of(before))
+        # Read again under the lock. Only what the editor changed replaces what is in force now.
+        values = merge(form.cleaned_data["loaded"], form.values, self.blank())
         block = block_of(values)
-        check_risks(self.request, before.block if before else None, block, origin)
+        check_risks(self.request, self.before, block, origin)
         note = gettext("Set the terms of “%s”") % self.label.title
         attach(
             self.key, block, opens_private=values["opens_private"], author=self.author, note=note
@@ -108,7 +123,20 @@ class EditRule(AddPath):
     def render(self, template: str = "", **context: Any) -> HttpResponse:
         rule = _saved(self.key)
         places = self._places(rule.block) if rule else []
-        return super().render(template, label=self.label, rule=rule, places=places, **context)
+        context |= {"label": self.label, "rule": rule, "places": places, "sources": self._sources()}
+        return super().render(template, **context)
+
+    def _sources(self) -> list[str]:
+        """Name each rule that the form's starting values come from."""
+        if self.inherited is None:
+            return []
+        own = gettext("the terms that this page kept from the page whose text it has")
+        labels = filter(None, map(self.adapter.label, self.inherited.keys - {self.key}))
+        return [
+            *([own] if self.key in self.inherited.keys else []),
+            *sorted(gettext("the terms of “%s”") % label.title for label in labels),
+            *sorted(gettext("the typed path %s") % readable(path) for path in self.inherited.typed),
+        ]
 
     def _places(self, rule: Block) -> list[dict[str, Any]]:
         """Return each path at which the rule starts to hold, with the lines that differ there."""
@@ -129,9 +157,10 @@ class EditRule(AddPath):
         return places
 
 
-def _saved(key: str | None) -> PageRule | None:
-    return PageRule.objects.filter(key=key).first() if key else None
+def _saved(key: str) -> PageRule | None:
+    return PageRule.objects.filter(key=key).first()
 
 
-def _values_of(rule: PageRule) -> Values:
-    return values_of(rule.block) | {"opens_private": rule.opens_private}
+def _values_of(block: Block, rules: Iterable[PageRule]) -> Values:
+    opens_private = {rule.opens_private for rule in rules} == {True}
+    return values_of(replace(block, path="/")) | {"opens_private": opens_private}

@@ -6,11 +6,12 @@ from functools import cached_property
 from ...models import Origin
 from ...protocol.paths import Matcher
 from ...protocol.terms import Block
-from ...publishing.prefixes import add_languages, language_of, language_prefixes
+from ...publishing.prefixes import add_languages, language_prefixes
 from ...publishing.rules import read_blocks, typed_blocks
 from .adapter import CmsSite, Placement, registered
 from .generating import attached_keys
 from .hosts import sites_under
+from .layout import shared_languages, states_nothing
 
 
 class Survey:
@@ -26,21 +27,21 @@ class Survey:
             for site in sites_under(origin, list(adapter.sites())):
                 self.sites[site] = list(adapter.placements(site, attached))
         self.live = [each for site in self.sites.values() for each in site if each.live]
+        self._shared_languages = shared_languages(self.live, self.languages)
 
     @cached_property
     def paths(self) -> set[str]:
         return {path for each in self.live for path in self.spellings(each.path)}
 
     def spellings(self, path: str) -> list[str]:
-        """Where all languages share one tree, its pages are listed once, with no prefix."""
         return [path, *(language + path for language in self._shared_languages)]
 
-    def blocks_of(self, paths: Iterable[str]) -> list[Block]:
-        return list(
-            {block.path: block for block in map(self.matcher.match, paths) if block}.values()
-        )
+    def terms_at(self, path: str) -> Block | None:
+        """Return None also where a generated block only keeps a section's terms off the page."""
+        block = self.matcher.match(path)
+        return None if states_nothing(block) and not self.typed_matcher.match(path) else block
 
-    @cached_property
-    def _shared_languages(self) -> tuple[str, ...]:
-        is_spelled_out = any(language_of(each.path, self.languages) for each in self.live)
-        return () if is_spelled_out else self.languages
+    def blocks_of(self, paths: Iterable[str]) -> list[Block | None]:
+        """Return each block that governs one of `paths`, and None for those that state nothing."""
+        blocks = {block and block.path: block for block in map(self.matcher.match, paths)}
+        return [None if states_nothing(block) else block for block in blocks.values()]

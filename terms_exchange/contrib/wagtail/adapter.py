@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 from wagtail.models import get_page_models
 from wagtail.views import serve
 
-from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
+from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement, primary
 from ..pages.routes import Route, path_info_of
 from . import copies, exposures, tree
 from .tree import Page, Rules, pages
@@ -25,9 +25,9 @@ class WagtailAdapter(Adapter):
         return [CmsSite(site.pk, site.root_url, site.is_default_site) for site in tree.sites()]
 
     def placements(self, site: CmsSite, attached: Collection[str]) -> Iterator[Placement]:
-        rules, originals = Rules(attached), tree.originals()
-        for path, pk, position, live, key in tree.addresses(site.pk):
-            yield Placement(path, rules.at(position, *originals.get(pk, ())), live, key)
+        rules = Rules(attached)
+        for path, _, position, live, key in tree.addresses(site.pk):
+            yield Placement(path, rules.at(position), live, key)
 
     def label(self, key: str) -> PageLabel | None:
         page = next(iter(_translations(key)), None)
@@ -36,7 +36,8 @@ class WagtailAdapter(Adapter):
         return PageLabel(page.draft_title, reverse("wagtailadmin_pages:edit", args=[page.pk]))
 
     def inherited_from(self, key: str, attached: Collection[str]) -> str | None:
-        return Rules(attached).nearest(_translations(key)[0].path)
+        above = pages().ancestor_of(_translations(key)[0]).order_by("-depth")
+        return next((each for each in map(tree.key_of, above) if each in attached), None)
 
     def may_attach(self, request: HttpRequest, key: str) -> bool:
         return any(may_publish(request.user, page) for page in _translations(key))
@@ -61,7 +62,7 @@ class WagtailAdapter(Adapter):
             return
         model = import_string("wagtail.contrib.redirects.models.Redirect")
         # One that an editor typed can lead anywhere, and often to the home page.
-        redirects = model.objects.filter(
+        redirects = primary(model.objects).filter(
             site=site.pk, automatically_created=True, redirect_page_route_path__in=("", "/")
         )
         former = defaultdict(list)

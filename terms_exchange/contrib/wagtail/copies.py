@@ -1,18 +1,22 @@
 """Pages that were made from another: copies, and aliases that have become ordinary pages."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import wraps
 from typing import Any
 
+from django.contrib.contenttypes.models import ContentType
 from django.db import models, router, transaction
+from django.db.models import Q
 from wagtail.actions.copy_page import CopyPageAction
 from wagtail.fields import StreamField
 from wagtail.models import PageLogEntry
 
+from ..pages.adapter import primary
 from ..pages.generating import attached_keys, pass_on, regenerate
-from ..pages.layout import combine, is_same
+from ..pages.layout import combine
 from ..pages.models import PageRule
-from .tree import Page, Rules, key_of, pages
+from . import tree
+from .tree import Originals, Page, Rules, key_of, pages, upwards
 
 _BATCH_SIZE = 500
 
@@ -23,39 +27,73 @@ def install() -> None:
 
     @wraps(execute)
     def copy_with_rules(action: Any, /, *args: Any, **kwargs: Any) -> Any:
-        original = action.page
-        ruled = pages().filter(translation_key__in=attached_keys())
-        # A translation shares its original's key, and so has its rule already.
-        if not (action.reset_translation_key and original.pk and ruled.exists()):
+        if not (action.page.pk and PageRule.objects.exists()):
             return execute(action, *args, **kwargs)
         with transaction.atomic(router.db_for_write(Page)):
-            position = pages().get(pk=original.pk).path
-            trails = {
-                key_of(page): _slugs_below(position, page)
-                for page in ruled.filter(path__startswith=position)
-            }
             copy = execute(action, *args, **kwargs)
-            for key, slugs in trails.items():
-                if heir := _descend(copy, slugs):
-                    pass_on([key], key_of(heir))
-            if trails:
+            if _copy_terms(action.page, copy):
                 regenerate()
             return copy
 
     CopyPageAction.execute = copy_with_rules
 
 
-def keep_terms(aliases: Iterable[Any]) -> None:
-    """Give each alias, which is about to lose its original, the terms that it has through it."""
-    for alias in aliases:
-        # A rule for a translation would be its original's too. The coverage report names it.
-        if key_of(alias) == key_of(alias.alias_of):
+def keep_terms(aliases: Q, deleted: Collection[str] = ()) -> None:
+    """Give aliases that are about to lose their originals the terms that they have through them.
+
+    Nothing is kept for the pages at the positions in `deleted`.
+    """
+    if PageRule.objects.exists() and pages().exclude(alias_of=None).filter(aliases).exists():
+        _make_up_for(tree.originals(), tree.originals(without=aliases), deleted)
+
+
+def _copy_terms(original: Any, copy: Any) -> bool:
+    """Copy the pages' rules, and treat each copy of an alias as an alias that was converted."""
+    rules = {rule.key: rule for rule in PageRule.objects.all()}
+    shown, as_aliases, has_copied = tree.originals(), {}, False
+    sources = _by_slugs(original)
+    for slugs, (position, key) in _by_slugs(copy).items():
+        source, source_key = sources.get(slugs, ("", ""))
+        # A translation shares its original's key, and so has its rule already.
+        if source_key in rules and source_key != key:
+            pass_on([source_key], key, is_kept=rules[source_key].is_kept)
+            has_copied = True
+        if source in shown:
+            as_aliases[position] = shown[source]
+    return _make_up_for(shown | as_aliases, shown) or has_copied
+
+
+def _make_up_for(before: Originals, after: Originals, deleted: Collection[str] = ()) -> bool:
+    """Write the rules that give each page, with the aliases of `after`, its terms of `before`."""
+    changed = {position for position in before if before[position] != after.get(position)}
+    if not changed:
+        return False
+    rows = {rule.key: rule for rule in PageRule.objects.all()}
+    old, new = Rules(rows, before), Rules(rows, after)
+    has_written = False
+    parents_first = pages().filter(path__gte=min(changed)).order_by("path")
+    for position, uuid in parents_first.values_list("path", "translation_key"):
+        if position in deleted or changed.isdisjoint(upwards(position)):
             continue
-        rules = Rules(attached_keys())
-        own, keys = rules.nearest(alias.path), rules.of(alias)
-        blocks = {rule.key: rule.block for rule in PageRule.objects.filter(key__in=keys)}
-        if blocks and not is_same(combine(list(blocks.values())), blocks.get(own or "")):
-            pass_on(keys, key_of(alias))
+        had, has = old.at(position), new.at(position)
+        if had == has or _terms(had) == _terms(has):
+            continue
+        key = str(uuid)
+        # The rule will hold for all its translations. A chosen rule above one goes on holding.
+        translations = pages().filter(translation_key=key).values_list("path", flat=True)
+        keys = {each for at in translations for each in old.at(at) - {old.nearest(at)}}
+        is_chosen = key in rows and not rows[key].is_kept
+        pass_on({key, *(keys or had)}, key, is_kept=not is_chosen)
+        new, has_written = Rules(attached_keys(), after), True
+    return has_written
+
+
+def _terms(keys: Collection[str]) -> object:
+    """Return what some rules come to together, for comparing."""
+    if not (rules := list(PageRule.objects.filter(key__in=keys))):
+        return None
+    block = combine([rule.block for rule in rules])
+    return block, block.observed, all(rule.opens_private for rule in rules)
 
 
 def originals() -> Iterator[tuple[str, str]]:
@@ -64,16 +102,24 @@ def originals() -> Iterator[tuple[str, str]]:
     for alias, original in aliases.values_list("translation_key", "alias_of__translation_key"):
         yield str(alias), str(original)
     actions = "wagtail.copy", "wagtail.create_alias"
-    entries = PageLogEntry.objects.filter(action__in=actions, page__alias_of=None)
+    entries = primary(PageLogEntry.objects).filter(action__in=actions, page__alias_of=None)
     sources = entries.filter(data__has_key="source").values_list("page", "data")
     pairs = [(pk, data["source"]["id"]) for pk, data in sources]
     for start in range(0, len(pairs), _BATCH_SIZE):
         batch = pairs[start : start + _BATCH_SIZE]
-        found = pages().filter(pk__in={pk for pair in batch for pk in pair}).specific()
+        found = _specific({pk for pair in batch for pk in pair})
         texts = {page.pk: (key_of(page), _main_text(page)) for page in found}
         for copy, original in ((texts.get(a), texts.get(b)) for a, b in batch):
             if copy and original and copy[1] == original[1]:
                 yield copy[0], original[0]
+
+
+def _specific(pks: Collection[int]) -> Iterator[Any]:
+    """Yield what `specific()` would, which reads from a replica whatever its queryset says."""
+    rows = pages().filter(pk__in=pks)
+    for content_type in primary(ContentType.objects).filter(pk__in=rows.values("content_type")):
+        model = content_type.model_class() or Page
+        yield from primary(model.objects).filter(pk__in=pks, content_type=content_type)
 
 
 def _main_text(page: Any) -> str:
@@ -84,13 +130,13 @@ def _main_text(page: Any) -> str:
     return str(max([page.title, *(field.value_to_string(page) for field in fields)], key=len))
 
 
-def _slugs_below(position: str, page: Any) -> list[str]:
-    steps = range(len(position) + Page.steplen, len(page.path) + 1, Page.steplen)
-    trail = pages().filter(path__in=[page.path[:end] for end in steps]).order_by("depth")
-    return list(trail.values_list("slug", flat=True))
-
-
-def _descend(page: Any, slugs: list[str]) -> Any:
-    for slug in slugs:
-        page = page and pages().child_of(page).filter(slug=slug).first()
-    return page
+def _by_slugs(top: Any) -> dict[str, tuple[str, str]]:
+    """Return the position and key of a page and of each descendant, by the slugs down to it."""
+    rows = pages().filter(path__startswith=pages().get(pk=top.pk).path).order_by("path")
+    trails: dict[str, str] = {}
+    found = {}
+    for position, slug, key in rows.values_list("path", "slug", "translation_key"):
+        above = trails.get(position[: -Page.steplen])
+        trail = trails[position] = "" if above is None else f"{above}{slug}/"
+        found[trail] = position, str(key)
+    return found

@@ -21,7 +21,7 @@ def admit_agent(page: Any, request: HttpRequest) -> None:
     if not unmet:
         return
     only_login = all(each.restriction_type == PageViewRestriction.LOGIN for each in unmet)
-    if only_login and is_entitled(request, Rules(attached_keys()).of(page)):
+    if only_login and is_entitled(request, Rules(attached_keys()).at(page.path)):
         # Wagtail asks the page, and an agent is nobody to Django.
         page.get_view_restrictions = restrictions.none
     else:

@@ -7,7 +7,7 @@ saves a page inside its transaction, as do aliases and translations, so the mode
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.signals import post_delete, post_save, pre_delete, pre_save
 from django.utils.translation import gettext
 from wagtail.log_actions import get_active_log_context
@@ -49,7 +49,7 @@ def _before_save(instance: Any, update_fields: frozenset[str] | None, **kwargs: 
     rows = pages().filter(pk=instance.pk).values(*_PLACING, "numchild")
     before = instance._terms_placing = rows.first() if instance.pk else None
     if before and before["alias_of_id"] and not instance.alias_of_id:
-        copies.keep_terms(pages().filter(pk=instance.pk))
+        copies.keep_terms(Q(pk=instance.pk))
 
 
 def _after_save(
@@ -76,7 +76,7 @@ def _may_change_blocks(page: Any, before: dict[str, Any] | None, attached: set[s
     if not (page.live or (before and before["live"])):
         return False
     rules, parent = Rules(attached), pages().filter(path=page.path[: -Page.steplen]).first()
-    if parent is None or not parent.live or rules.of(page) != rules.of(parent):
+    if parent is None or not parent.live or rules.at(page.path) != rules.at(parent.path):
         return True
     # It may have been the last live page below a draft, which is then no longer to be named.
     if before and pages().filter(url_path=_parent_of(before["url_path"]), live=False).exists():
@@ -92,9 +92,17 @@ def _parent_of(url_path: str) -> str:
     return url_path[: url_path.rfind("/", 0, -1) + 1]
 
 
-def _before_delete(instance: Any, **kwargs: Any) -> None:
-    # Its aliases become ordinary pages, with no signal of their own.
-    copies.keep_terms(pages().filter(alias_of=instance.pk))
+def _before_delete(instance: Any, origin: Any, **kwargs: Any) -> None:
+    """The aliases of deleted pages become ordinary pages, with no signal of their own."""
+    doomed = pages().filter(pk=instance.pk)
+    # Treebeard deletes a section as one queryset, which is dealt with at its first page.
+    if isinstance(origin, QuerySet) and issubclass(origin.model, Page):
+        if hasattr(origin, "_terms_kept"):
+            return
+        origin._terms_kept = True  # type: ignore[attr-defined]
+        doomed = pages().filter(pk__in=origin.values("pk"))
+    positions = set(doomed.values_list("path", flat=True))
+    copies.keep_terms(Q(alias_of__in=doomed) | Q(pk__in=doomed), positions)
 
 
 def _after_delete(instance: Any, **kwargs: Any) -> None:

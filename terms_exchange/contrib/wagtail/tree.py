@@ -1,18 +1,26 @@
 """Wagtail's page tree: where each page is served, and whose rule it has."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import swapper
 from django.conf import settings
-from django.db import router
+from django.db.models import Q
 from django.utils import translation
-from wagtail.models import Site
+from wagtail.coreutils import get_supported_content_language_variant
+from wagtail.models import Locale, Site
 
 from ...publishing.prefixes import language_of, language_prefixes
+from ..pages.adapter import primary
+from ..pages.models import PageRule
 from ..pages.routes import routed
 
 Page: Any = swapper.load_model("wagtailcore", "Page")
+
+# For the position of each alias, those of the pages whose text it shows.
+Originals = dict[str, set[str]]
 
 
 class Address(NamedTuple):
@@ -25,17 +33,22 @@ class Address(NamedTuple):
 
 
 def pages() -> Any:
-    # A replica could lack the very change that is being followed.
-    return Page.objects.using(router.db_for_write(Page)).order_by()
+    return primary(Page.objects).order_by()
 
 
 def sites() -> Any:
-    return Site.objects.using(router.db_for_write(Site)).select_related("root_page")
+    return primary(Site.objects).select_related("root_page")
 
 
 def key_of(page: Any) -> str:
     """A page's translations share its key, and so its rule."""
     return str(page.translation_key)
+
+
+def has_left(page: Any) -> bool:
+    """Tell whether a replica gave out a page that has since been moved, unpublished or deleted."""
+    as_found = pages().filter(pk=page.pk, url_path=page.url_path, live=page.live)
+    return page._state.db != as_found.db and not as_found.exists()
 
 
 def is_multilingual() -> bool:
@@ -46,41 +59,67 @@ def without_language(path: str) -> str:
     return path.removeprefix(language_of(path, language_prefixes()))
 
 
-class Rules:
-    """The attached rules, by position in the tree."""
+def upwards(position: str) -> Iterator[str]:
+    """Yield a position, and then that of each ancestor."""
+    return (position[:end] for end in range(len(position), 0, -Page.steplen))
 
-    def __init__(self, attached: Collection[str]) -> None:
+
+class Rules:
+    """Which attached rules hold at each position in the tree."""
+
+    def __init__(self, attached: Collection[str], shown: Originals | None = None) -> None:
         found = pages().filter(translation_key__in=attached).values_list("path", "translation_key")
         self._keys = {position: str(key) for position, key in found}
+        self._kept = set(PageRule.objects.filter(is_kept=True).values_list("key", flat=True))
+        self._originals = originals() if shown is None else shown
 
     def nearest(self, position: str) -> str | None:
-        while position and position not in self._keys:
-            position = position[: -Page.steplen]
-        return self._keys.get(position)
+        """Return the key of the nearest rule that an editor chose, at or above a position."""
+        keys = map(self._keys.get, upwards(position))
+        return next((key for key in keys if key and key not in self._kept), None)
 
-    def at(self, *positions: str) -> frozenset[str]:
-        return frozenset(filter(None, map(self.nearest, positions)))
+    def at(self, position: str) -> frozenset[str]:
+        """Return the keys for a page: those of its place, and of the originals that it shows."""
+        keys: set[str | None] = set()
+        # An original can be moved below its own alias, so the trail can be a circle.
+        seen, waiting = set(), {position}
+        while waiting:
+            seen.add(position := waiting.pop())
+            kept, shown = self._through_aliases(position)
+            keys |= {self.nearest(position), kept}
+            waiting |= shown - seen
+        return frozenset(filter(None, keys))
 
-    def of(self, page: Any) -> frozenset[str]:
-        """Return the keys for one page: its own, and those of what it is an alias of."""
-        positions = [page.path]
-        while page.alias_of_id:
-            page = pages().get(pk=page.alias_of_id)
-            positions.append(page.path)
-        return self.at(*positions)
+    def _through_aliases(self, position: str) -> tuple[str | None, set[str]]:
+        """Go up to the nearest rule. Return it if it is a kept one, and the originals passed."""
+        shown: set[str] = set()
+        for each in upwards(position):
+            # In an aliased section, a free sample goes by its own original, not by the section's.
+            shown |= {
+                original
+                for original in self._originals.get(each, ())
+                if not any(nearer.startswith(original) for nearer in shown)
+            }
+            if key := self._keys.get(each):
+                return key if key in self._kept else None, shown
+        return None, shown
 
 
-def originals() -> dict[int, list[str]]:
-    """Return, for each alias, the position of each page that its text comes through."""
-    aliases = pages().exclude(alias_of=None).values_list("pk", "alias_of", "alias_of__path")
-    steps = {pk: step for pk, *step in aliases}
-
-    def trail(pk: int) -> Iterator[str]:
-        while pk in steps:
-            pk, position = steps[pk]
-            yield position
-
-    return {pk: list(trail(pk)) for pk in steps}
+def originals(without: Q | None = None) -> Originals:
+    """Return the originals of each alias, leaving out the aliases that match `without`."""
+    aliases = pages().exclude(alias_of=None).exclude(without or Q())
+    found: Originals = defaultdict(set)
+    by_key = defaultdict(set)
+    fields = "path", "translation_key", "alias_of__path", "alias_of__translation_key"
+    for position, key, original, original_key in aliases.values_list(*fields):
+        found[position].add(original)
+        if key != original_key:
+            by_key[key].add(original)
+    # A translation of an alias is an ordinary page to Wagtail, and has the original's text too.
+    translations = pages().filter(translation_key__in=by_key)
+    for position, key in translations.values_list("path", "translation_key"):
+        found[position] |= by_key[key]
+    return dict(found)
 
 
 def addresses(site_pk: int) -> Iterator[Address]:
@@ -110,6 +149,17 @@ def _roots(site: Any) -> dict[str, set[str]]:
     for code in (*dict(settings.LANGUAGES), settings.LANGUAGE_CODE):
         with translation.override(code):
             if base := routed("wagtail_serve", ""):
-                # A language with no live home page is served the site's own.
-                roots.setdefault(site.root_page.localized.path, set()).add(base)
+                roots.setdefault(_home_in(code, site.root_page).path, set()).add(base)
     return roots
+
+
+def _home_in(language: str, home: Any) -> Any:
+    """Return `home.localized`, which Wagtail itself would look up on a replica."""
+    for code in (language, settings.LANGUAGE_CODE):
+        with suppress(LookupError, Locale.DoesNotExist):
+            variant = get_supported_content_language_variant(code)
+            locale = primary(Locale.objects).get(language_code=variant)
+            homes = pages().filter(translation_key=home.translation_key, locale=locale, live=True)
+            # A language with no live home page is served the site's own.
+            return homes.first() or home
+    return home

@@ -18,7 +18,7 @@ from ..pages.models import PageRule
 from . import admin_site
 from .adapter import may_publish
 from .private import admit_agent
-from .tree import key_of
+from .tree import has_left, key_of
 
 _MENU = {
     Dashboard: (_("Dashboard"), "desktop"),
@@ -72,7 +72,7 @@ def _page_actions(page: Any, user: Any, **kwargs: Any) -> Iterator[Any]:
 
 
 def _before_serving(page: Any, request: HttpRequest, *route: Any) -> HttpResponse | None:
-    if again := recheck(request, page.pk):
+    if again := recheck(request, page.pk, lambda: has_left(page)):
         return again
     admit_agent(page, request)
     return None

@@ -65,7 +65,7 @@ def test_other_pages_are_still_cached_and_each_buyer_gets_a_receipt(newsroom, cr
     assert "Text of story" in second.text
     assert second.templates == []
     assert receipt_of(first) != receipt_of(second)
-    assert second["Cache-Control"] == "private, no-store"
+    assert second["Cache-Control"] == "private, no-store, no-transform"
     assert Client().get("/en/story/").status_code == 403
 
 

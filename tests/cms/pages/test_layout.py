@@ -81,3 +81,39 @@ def test_a_section_needs_one_claim():
     section = [Placement(f"/a/{number}", frozenset(["one"])) for number in range(50)]
     head = Placement("/a", frozenset(["one"]), live=False)
     assert list(claim([Placement("/"), head, *section, Placement("/ab")], ())) == ["/a/"]
+
+
+def granted(block):
+    return {purpose for purpose, rule in block.rules.items() if rule.action is Action.ALLOW}
+
+
+@given(trees)
+def test_a_page_with_no_terms_is_licensed_for_nothing(tree):
+    matcher = published(tree)
+    for path, keys in tree.items():
+        assert keys or not granted(matcher.match(path) or Block(path))
+
+
+def test_nor_where_it_shares_its_path():
+    [block] = blocks_for(claim([Placement("/a/", ONE), Placement("/a/")], ()), RULES, [], ())
+    assert block.rules == {Purpose.SEARCH: DENY}
+
+
+def test_a_typed_rule_for_one_page_is_not_extended_to_those_below_it():
+    tree = {"/": ONE, "/a/": frozenset(), "/a/b/": frozenset()}
+    matcher = published(tree, [refusing(Purpose.ARCHIVE, "/a/$")])
+    assert Purpose.TRAIN_AI in granted(matcher.match("/a/"))
+    assert not granted(matcher.match("/a/b/"))
+
+
+def test_nor_does_it_hide_the_typed_rule_above_it():
+    typed = [refusing(Purpose.TRAIN_AI, "/a/"), refusing(Purpose.ARCHIVE, "/a/b/$")]
+    assert Purpose.TRAIN_AI in refused(published({"/a/b/": ONE}, typed).match("/a/b/c/"))
+
+
+def test_pages_whose_paths_are_cut_to_one_beginning_get_the_stricter_terms():
+    section = "/" + "日" * 80 + "/"
+    blocks = blocks_for(
+        claim([Placement(section, ONE), Placement(f"{section}sample/", TWO)], ()), RULES, [], ()
+    )
+    assert refused(Matcher(blocks).match(section)) == {Purpose.SEARCH, Purpose.AGENT}

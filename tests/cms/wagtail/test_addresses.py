@@ -64,7 +64,7 @@ def test_an_alias_has_the_terms_of_its_original(news):
     alias = news.story.create_alias(parent=fresh(news.free))
     add(alias, "comment")
     assert is_gated("/free/story/")
-    assert get("/free/story/comment/").status_code == 200
+    assert get("/free/story/comment/").status_code == 403
     fresh(alias).create_alias(parent=fresh(news.home), update_slug="again")
     assert is_gated("/again/")
 
