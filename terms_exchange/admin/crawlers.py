@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
@@ -17,16 +17,13 @@ from django.utils.translation import gettext_lazy as _
 
 from ..crawlers import lists
 from ..crawlers.lists import State
+from ..forms import SharedRowForm
 from ..models import AddressList, Crawler
 from ..protocol.urls import check_https_url
 from . import labels
 from .display import badge, moment
-from .trust_forms import AddressField, HostsField, SharedRowForm
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[Crawler]
-else:
-    _ModelAdmin = admin.ModelAdmin
+from .shared_rows import SharedRowAdmin
+from .trust_forms import AddressField, HostsField
 
 PURPOSES: labels.Labels = {**labels.PURPOSES, "": _("Not a crawler")}
 
@@ -99,7 +96,7 @@ class PurposeFilter(admin.SimpleListFilter):
 
 
 @admin.register(Crawler)
-class CrawlerAdmin(_ModelAdmin):
+class CrawlerAdmin(SharedRowAdmin):
     form = CrawlerForm
     list_display = ("name", "operator", "purpose_label", "list_state", "enabled")
     list_filter = (PurposeFilter, "enabled")
@@ -131,9 +128,6 @@ class CrawlerAdmin(_ModelAdmin):
             *("enabled", "robots_only", "addresses_url", *(["list_state"] if obj else [])),
             *("referrer_hosts", "source"),
         )
-
-    def save_model(self, request: HttpRequest, obj: Crawler, form: Any, change: bool) -> None:
-        obj.save(update_fields=form.changed_data if change else None)
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         context = {"title": gettext("Named crawlers"), **(extra_context or {})}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.views.main import ChangeList
@@ -24,12 +24,8 @@ from ..discovery import listing as listings
 from ..discovery.listing import Listing
 from ..models import Issuer, KeyDirectory, Operator
 from .display import admin_url, badge, moment
-from .trust_forms import KeyOwnerForm
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[Any]
-else:
-    _ModelAdmin = admin.ModelAdmin
+from .shared_rows import SharedRowAdmin
+from .trust_forms import KeyOwnerForm, fingerprints
 
 # They are fetched side by side, while the editor waits.
 MAX_CHECKED = 20
@@ -37,9 +33,10 @@ MAX_CHECKED = 20
 Owner = Operator | Issuer
 
 
-class KeyOwnerAdmin(_ModelAdmin):
+class KeyOwnerAdmin(SharedRowAdmin):
     search_fields = ("url",)
     list_per_page = 50
+    button_views: tuple[str, ...] = ("check_keys",)
 
     class Media:
         css = {"all": ("terms_exchange/records.css",)}  # noqa: RUF012 (Django's own convention)
@@ -61,7 +58,9 @@ class KeyOwnerAdmin(_ModelAdmin):
     def pin_fieldsets(self, request: HttpRequest, owner: Owner | None) -> list[Any]:
         if owner and not self.has_change_permission(request, owner):
             return []
-        fields = ["pasted_keys", "keys_file", *(["unpin"] if owner and owner.pinned_keys else [])]
+        fields = ["shown_pins", "pasted_keys", "keys_file"]
+        if owner and owner.pinned_keys:
+            fields.append("unpin")
         description = gettext(
             "Only if they sent you their keys. While keys are pinned, none are fetched and no "
             "other key is accepted. New ones replace those that are pinned."
@@ -75,10 +74,6 @@ class KeyOwnerAdmin(_ModelAdmin):
             return owner
         raise Http404
 
-    def save_model(self, request: HttpRequest, obj: Owner, form: Any, change: bool) -> None:
-        # Saving the whole row could undo a revocation made since it was read.
-        obj.save(update_fields=form.changed_columns if change else None)
-
     def construct_change_message(
         self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
     ) -> Any:
@@ -89,8 +84,8 @@ class KeyOwnerAdmin(_ModelAdmin):
                 value = form.cleaned_data[name]
                 text = ", ".join(value) if isinstance(value, list) else value
                 parts.append(f"{capfirst(form[name].label)}: {text or gettext('none')}.")
-        if form.changes_pins and (pinned := form.instance.pinned()):
-            parts.append(gettext("Pinned keys: %s.") % ", ".join(key.thumbprint for key in pinned))
+        if form.changes_pins and (pinned := fingerprints(form.instance)):
+            parts.append(gettext("Pinned keys: %s.") % pinned)
         elif form.changes_pins:
             parts.append(gettext("Unpinned the keys."))
         return " ".join(parts) or []

@@ -1,5 +1,6 @@
 """The site's signing keys. No page shows a secret or deletes a key."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin, messages
@@ -14,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from ..conf import config
 from ..ledger.signing import active_key, rotate
 from ..models import SigningKey
+from ..submissions import once
 from .display import admin_url, badge, page
 
 if TYPE_CHECKING:
@@ -66,11 +68,16 @@ class SigningKeyAdmin(_ModelAdmin):
             title, is_in_file = gettext("Rotate the signing key?"), bool(config().signing_key_file)
             return page(self, request, "rotate.html", title=title, is_in_file=is_in_file)
         try:
-            thumbprint = rotate().public.thumbprint
+            once(request, partial(self._rotate, request))
         except ValueError as error:
             self.message_user(request, gettext("No key was made: %s.") % error, messages.ERROR)
         else:
-            key = SigningKey.objects.get(thumbprint=thumbprint)
-            self.log_addition(request, key, gettext("Made by rotating the signing key."))
+            # Asked afresh: this may be a repeat, and someone may have rotated again since.
+            thumbprint = active_key().public.thumbprint
             self.message_user(request, gettext("Now signing with %s.") % thumbprint)
         return redirect(admin_url(self, "changelist"))
+
+    def _rotate(self, request: HttpRequest) -> str:
+        key = SigningKey.objects.get(thumbprint=rotate().public.thumbprint)
+        self.log_addition(request, key, gettext("Made by rotating the signing key."))
+        return key.thumbprint

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Case, Count, F, QuerySet, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
@@ -82,6 +82,7 @@ class OperatorAdmin(KeyOwnerAdmin):
         F("last_seen").desc(nulls_last=True),
     )
     actions = ("approve", "revoke", "check_keys")
+    button_views = ("check_keys", *(decision.view for decision in DECISIONS.values()))
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(self.decide_view)
@@ -128,6 +129,7 @@ class OperatorAdmin(KeyOwnerAdmin):
     ) -> HttpResponse:
         if operator := context["original"]:
             context["decisions"] = self._choices(operator, *DECISIONS)
+            context["shown_standing"] = _shown_standing(request, operator)
         return super().render_change_form(request, context, *args, **kwargs)
 
     @admin.display(description=_("standing"), ordering="standing")
@@ -148,7 +150,9 @@ class OperatorAdmin(KeyOwnerAdmin):
         # They sit in the list's own form, which has the CSRF token.
         button = '<button class="button terms-{2}" formaction="{0}" formnovalidate>{1}</button>'
         choices = self._choices(operator, Standing.APPROVED, Standing.REVOKED)
-        return format_html_join(" ", button, choices)
+        shown = '<input type="hidden" name="standing-{}" value="{}">{}'
+        buttons = format_html_join(" ", button, choices)
+        return format_html(shown, operator.pk, operator.standing, buttons)
 
     @admin.action(permissions=["change"], description=_("Approve selected operators"))
     def approve(self, request: HttpRequest, queryset: QuerySet[Operator]) -> None:
@@ -167,8 +171,10 @@ class OperatorAdmin(KeyOwnerAdmin):
         if request.method != "POST":
             context = {"operator": operator, "decision": decision, "standing": standing}
             return page(self, request, "decide.html", title=decision.question, **context)
-        self._decide(request, Operator.objects.filter(pk=pk), standing)
-        self.message_user(request, decision.done % operator.url)
+        row = Operator.objects.filter(pk=pk)
+        self._decide(request, row, standing)
+        if row.filter(standing=standing).exists():
+            self.message_user(request, decision.done % operator.url)
         back = request.POST.get("next", "")
         is_ours = back.startswith("/") and url_has_allowed_host_and_scheme(back, None)
         return redirect(back if is_ours else admin_url(self, "changelist"))
@@ -182,10 +188,33 @@ class OperatorAdmin(KeyOwnerAdmin):
     def _decide(self, request: HttpRequest, queryset: QuerySet[Operator], standing: str) -> int:
         with Generation.locked():
             changing = queryset.exclude(standing=standing)
-            if operators := list(changing):
+            if operators := [
+                each for each in changing if self._may_decide(request, each, standing)
+            ]:
                 Operator.objects.filter(pk__in=[each.pk for each in operators]).update(
                     standing=standing
                 )
             for operator in operators:
                 self.log_change(request, operator, DECISIONS[standing].done % operator.url)
         return len(operators)
+
+    def _may_decide(self, request: HttpRequest, operator: Operator, standing: str) -> bool:
+        """Warn if the editor has not seen a colleague's decision. Only revoking then goes ahead."""
+        if _shown_standing(request, operator) == operator.standing:
+            return True
+        is_revoking = standing == Standing.REVOKED
+        if is_revoking:
+            text = gettext("Someone else had marked %(url)s as %(standing)s meanwhile.")
+        else:
+            text = gettext(
+                "Someone else has marked %(url)s as %(standing)s meanwhile, so it stays that way. "
+                "To overrule them, decide again."
+            )
+        facts = {"url": operator.url, "standing": operator.get_standing_display()}
+        self.message_user(request, text % facts, messages.WARNING)
+        return is_revoking
+
+
+def _shown_standing(request: HttpRequest, operator: Operator) -> str:
+    """Return the standing that the operator had when the editor's page was opened."""
+    return request.POST.get(f"standing-{operator.pk}", operator.standing)

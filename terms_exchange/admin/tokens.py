@@ -1,28 +1,27 @@
 """Making and revoking API tokens."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.template.response import TemplateResponse
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.debug import sensitive_variables
 
 from ..api.access import may_view_receipts
 from ..models import ApiToken
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[ApiToken]
-else:
-    _ModelAdmin = admin.ModelAdmin
+from ..submissions import once
+from .display import admin_url, page
+from .shared_rows import SharedRowAdmin
 
 _TIMES = ("created_at", "last_used_at", "revoked_at")
 
 
 @admin.register(ApiToken)
-class ApiTokenAdmin(_ModelAdmin):
+class ApiTokenAdmin(SharedRowAdmin):
     list_display = ("name", "works", *_TIMES)
     actions = ("revoke",)
 
@@ -35,25 +34,29 @@ class ApiTokenAdmin(_ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: ApiToken, form: Any, change: bool) -> None:
         if change:
-            # Saving the whole row could undo a revocation made since it was read.
-            obj.save(update_fields=["name"])
+            super().save_model(request, obj, form, change)
         else:
-            request.api_secret = obj.make_secret()  # type: ignore[attr-defined]
-            obj.save()
+            request.api_secret = once(request, obj.issue)  # type: ignore[attr-defined]
 
+    def log_addition(self, request: HttpRequest, obj: ApiToken, message: Any) -> Any:
+        # A form that is sent again saves nothing.
+        return super().log_addition(request, obj, message) if obj.pk else None
+
+    @sensitive_variables("secret")
     def response_add(
         self, request: HttpRequest, obj: ApiToken, post_url_continue: str | None = None
     ) -> HttpResponse:
         """Show the secret in this response. A redirect would need a cookie or session for it."""
-        request.current_app = self.admin_site.name
-        context = {
-            **self.admin_site.each_context(request),
-            "title": gettext("Copy your new token"),
-            "opts": self.opts,
-            "token": obj,
-            "secret": request.api_secret,  # type: ignore[attr-defined]
-        }
-        return TemplateResponse(request, "admin/terms_exchange/apitoken/created.html", context)
+        secret = request.api_secret  # type: ignore[attr-defined]
+        if token := secret and ApiToken.find(secret):
+            title = gettext("Copy your new token")
+            return page(self, request, "created.html", title=title, token=token, secret=secret)
+        problem = gettext(
+            "This form has made the token “%s” already, and it cannot be shown again. "
+            "If you have no copy, revoke it and add another."
+        )
+        self.message_user(request, problem % obj, messages.WARNING)
+        return redirect(admin_url(self, "changelist"))
 
     @admin.display(boolean=True, description=_("works"))
     def works(self, token: ApiToken) -> bool:

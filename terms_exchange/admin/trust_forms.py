@@ -1,8 +1,9 @@
 """The forms for operators and issuers. They accept what `terms_trust` accepts."""
 
+import json
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from django import forms
@@ -14,15 +15,11 @@ from django.utils.translation import gettext_lazy as _
 from ..conf import config
 from ..discovery.listing import MAX_BYTES
 from ..discovery.pinning import keys_to_pin
+from ..forms import SharedRowForm
 from ..models import Issuer, Operator
 from ..models.trust import MAX_RATE_LIMIT, issuer_url
 from ..protocol.urls import MAX_URL_LENGTH, check_https_url, operator_of, origin_of
 from . import labels
-
-if TYPE_CHECKING:
-    _ModelForm = forms.ModelForm[Any]
-else:
-    _ModelForm = forms.ModelForm
 
 MAX_REFERRER_HOSTS = 100
 
@@ -78,16 +75,6 @@ def _host_of(word: str) -> str:
         raise ValidationError(problem % word[:80]) from None
 
 
-class SharedRowForm(_ModelForm):
-    """Its changes are those to what the editor was shown, which another may have changed since."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        if self.instance.pk:
-            for name in self.fields.keys() & self.initial.keys():
-                self.fields[name].show_hidden_initial = True
-
-
 class KeyOwnerForm(SharedRowForm):
     pasted_keys = forms.CharField(
         label=_("Paste keys"),
@@ -97,8 +84,23 @@ class KeyOwnerForm(SharedRowForm):
     )
     keys_file = forms.FileField(label=_("Or upload them"), required=False)
     unpin = forms.BooleanField(label=_("Unpin the keys"), required=False)
+    # The fingerprints of the keys that were pinned when the page was opened.
+    shown_pins = forms.CharField(required=False, widget=forms.HiddenInput)
 
     PIN_FIELDS: ClassVar = ("pasted_keys", "keys_file", "unpin")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._stored_pins = fingerprints(self.instance)
+        self._shown_pins = self.data.get("shown_pins", self._stored_pins)
+        self.data["shown_pins"] = self.initial["shown_pins"] = self._stored_pins
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        # A browser forgets the chosen file when the page comes back, so its keys go in the box.
+        uploaded = self.errors and self.cleaned_data.get("keys_file")
+        if uploaded and not self.data.get("pasted_keys", "").strip():
+            self.data["pasted_keys"] = json.dumps(uploaded)
 
     def clean_pasted_keys(self) -> dict[str, Any] | None:
         text = self.cleaned_data["pasted_keys"]
@@ -114,6 +116,8 @@ class KeyOwnerForm(SharedRowForm):
             raise ValidationError(gettext("Paste keys, upload them or unpin them: one at a time."))
         if self.changes_pins:
             self.instance.pinned_keys = pasted or uploaded
+            if self._stored_pins not in (self._shown_pins, fingerprints(self.instance)):
+                self.add_conflict("pasted_keys", self._stored_pins)
         return super().clean()
 
     @property
@@ -122,8 +126,13 @@ class KeyOwnerForm(SharedRowForm):
 
     @property
     def changed_columns(self) -> list[str]:
-        columns = [name for name in self.changed_data if name not in self.PIN_FIELDS]
+        columns = super().changed_columns
         return [*columns, "pinned_keys"] if self.changes_pins else columns
+
+
+def fingerprints(owner: Operator | Issuer) -> str:
+    """Return those of the owner's pinned keys, as text."""
+    return ", ".join(key.thumbprint for key in owner.pinned() or ())
 
 
 def _read_keys(source: bytes) -> dict[str, Any]:

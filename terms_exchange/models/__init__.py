@@ -3,6 +3,7 @@ from .crawlers import AddressList, Crawler, OfferedCrawler
 from .generation import Generation
 from .ledger import LogHead, PendingReceipt, Receipt, SigningKey, VoucherUse
 from .rollups import Coverage, Dashboard, Revenue, Tally
+from .submissions import Submission
 from .terms import Origin, PathRule, PurposeRule, Revision
 from .tokens import ApiToken
 from .trust import Issuer, KeyDirectory, Operator
@@ -30,6 +31,7 @@ __all__ = [
     "Revenue",
     "Revision",
     "SigningKey",
+    "Submission",
     "Tally",
     "VoucherUse",
 ]

@@ -39,10 +39,21 @@ class ApiToken(Model):
         self.digest = _digest(secret)
         return secret
 
+    def issue(self) -> str:
+        """Save the token with a new secret, and return the secret."""
+        secret = self.make_secret()
+        self.save()
+        return secret
+
+    @classmethod
+    def find(cls, secret: str) -> Self | None:
+        """Return the unrevoked token that has this secret."""
+        return cls.objects.filter(digest=_digest(secret), revoked_at=None).first()
+
     @classmethod
     def use(cls, secret: str) -> Self | None:
-        """Return the unrevoked token that has this secret, and note its use."""
-        token = cls.objects.filter(digest=_digest(secret), revoked_at=None).first()
+        """Find the token, and note its use."""
+        token = cls.find(secret)
         now = timezone.now()
         if token and (not token.last_used_at or now - token.last_used_at >= LAST_USE_PRECISION):
             cls.objects.filter(pk=token.pk).update(last_used_at=now)

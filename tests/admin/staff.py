@@ -8,6 +8,8 @@ from django.test import Client
 from django.urls import reverse
 from django.utils.html import strip_tags
 
+from .terms.editor import fields_of
+
 # What a stranger may send. If it reaches a page unescaped, the page holds "<img".
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -28,6 +30,12 @@ def text_of(response):
     """Return what a reader sees. Markup that was let through vanishes from it."""
     assert response.status_code == 200
     return " ".join(unescape(strip_tags(response.text)).split())
+
+
+def send(client, page, **changes):
+    """Submit the form of a page that may be out of date. None clears a checkbox."""
+    data = {name: value for name, value in (fields_of(page) | changes).items() if value is not None}
+    return client.post(page.wsgi_request.get_full_path(), data, follow=True)
 
 
 def history():

@@ -85,6 +85,13 @@ def connect(user: Any, operator: Operator, site: str) -> tuple[Connection, str]:
     return connection, token
 
 
+@sensitive_variables("token")
+def find(token: str) -> Connection | None:
+    """Return a token's connection, unless it was revoked."""
+    rows = Connection.objects.select_related("pseudonym__operator")
+    return rows.filter(digest=_digest(token)).first()
+
+
 def scopes_now(token: str, generation: str) -> frozenset[str]:
     """Return those of a token's scopes that its reader still has, or raise `ValueError`."""
     return _look_up(_digest(token), generation)

@@ -15,6 +15,7 @@ from django.views.decorators.debug import sensitive_variables
 from django.views.decorators.http import require_http_methods, require_POST
 
 from ...gate import worker
+from ...submissions import once
 from . import connections
 from .forms import ConnectForm
 
@@ -29,17 +30,22 @@ def agents(request: HttpRequest) -> HttpResponse:
     form = ConnectForm(request.POST if request.method == "POST" else None)
     origin = _origin(request)
     if origin and form.is_valid():
+        operator = form.cleaned_data["operator"]
         try:
-            connection, token = connections.connect(
-                request.user, form.cleaned_data["operator"], origin
-            )
+            token = once(request, lambda: connections.connect(request.user, operator, origin)[1])
         except connections.NothingToDelegate:
             pass  # The page says so.
         except connections.TooManyConnections:
             form.add_error(None, _("You have as many agents as you may. Revoke one first."))
         else:
-            # No redirect, which would have to carry the token in a URL, a cookie or the session.
-            return _page(request, "token.html", connection=connection, token=token)
+            if connection := token and connections.find(token):
+                # No redirect, which would have to carry the token in a URL, a cookie or a session.
+                return _page(request, "token.html", connection=connection, token=token)
+            repeated = _(
+                "This form has made a token already, and it cannot be shown again. "
+                "To get another, press Connect."
+            )
+            form.add_error(None, repeated)
     return _page(
         request,
         "agents.html",

@@ -52,18 +52,19 @@ class Command(BaseCommand):
 
 
 def _save_operator(options: dict[str, Any], pinned: dict[str, Any] | None) -> str:
-    operator = Operator.objects.filter(url=options["url"]).first() or Operator(url=options["url"])
+    changes: dict[str, Any] = {"known": True}
     if pinned or options["unpin"]:
-        operator.pinned_keys = pinned
+        changes["pinned_keys"] = pinned
     if options["approve"]:
-        operator.standing = Operator.Standing.APPROVED
+        changes["standing"] = Operator.Standing.APPROVED
     if options["revoke"]:
-        operator.standing = Operator.Standing.REVOKED
+        changes["standing"] = Operator.Standing.REVOKED
     if purpose := options["purpose"]:
-        operator.purpose = "" if purpose == "none" else purpose
+        changes["purpose"] = "" if purpose == "none" else purpose
     if limit := options["rate_limit"]:
-        operator.rate_limit = None if limit == "default" else int(limit)
-    operator.save()
+        changes["rate_limit"] = None if limit == "default" else int(limit)
+    # Only these columns: the gate adds operators, and notes their visits, without the lock.
+    operator, _ = Operator.objects.update_or_create(changes, url=options["url"])
     return f"Operator {operator} is {operator.standing}, with {_describe_keys(operator)}."
 
 
