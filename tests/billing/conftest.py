@@ -49,7 +49,7 @@ def lines_of(month):
 
 @pytest.fixture
 def account(crawler):
-    set_account("--currency=USD")
+    set_account("--currency=USD", "--credit-limit=none")
 
 
 @pytest.fixture

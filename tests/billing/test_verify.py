@@ -138,7 +138,7 @@ def test_a_correction_that_charges_more_is_not_vouched_for(statement, at, verify
     ],
 )
 def test_evidence_holds_a_charge_to_its_bid(crawler, verify, bid, amount, problem):
-    set_account("--currency=USD", "--standing-agreement")
+    set_account("--currency=USD", "--credit-limit=1", "--standing-agreement")
     bought(crawler, headers=bid, voucher=crawler.voucher("1") if bid is None else None)
     records = exported()
     resign(records[1], price={"amount": amount, "currency": "USD"}, payment={"method": "account"})

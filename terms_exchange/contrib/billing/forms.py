@@ -1,19 +1,25 @@
 """What staff may enter, in the admin and on the command line alike."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from ...protocol.money import format_amount, parse_amount, parse_currency, parse_signed_amount
+from ...forms import SharedRowForm
+from ...protocol.money import (
+    Price,
+    format_amount,
+    parse_amount,
+    parse_currency,
+    parse_signed_amount,
+)
 from ...protocol.urls import operator_of
 from .models import Account
 
-if TYPE_CHECKING:
-    _AccountForm = forms.ModelForm[Account]
-else:
-    _AccountForm = forms.ModelForm
+# The fields of an account that are amounts of its currency.
+AMOUNTS = ("credit_limit", "contract_price")
 
 
 class ParsedField(forms.CharField):
@@ -38,7 +44,33 @@ class AmountField(ParsedField):
         return format_amount(value) if isinstance(value, int) else value
 
 
-class AccountForm(_AccountForm):
+class LimitField(AmountField):
+    """No limit has to be asked for, as "none". An empty field gives no credit."""
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(str(value or "").strip() or "0")
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        return data or ""
+
+    def prepare_value(self, value: Any) -> Any:
+        return "none" if value is None else super().prepare_value(value)
+
+
+def _split_amount(text: str) -> tuple[str, str]:
+    """Return the number and the currency, if any, of text such as "50" or "50 EUR"."""
+    match text.split():
+        case [number, currency] if currency.isalpha():
+            return number, parse_currency(currency)
+        case _:
+            return text, ""
+
+
+def _parse_amount_or_none(text: str) -> int | None:
+    return None if text.lower() == "none" else parse_amount(_split_amount(text)[0])
+
+
+class AccountForm(SharedRowForm):
     operator = ParsedField(
         operator_of,
         label=_("Operator"),
@@ -48,16 +80,23 @@ class AccountForm(_AccountForm):
     currency = ParsedField(
         parse_currency,
         label=_("Currency"),
-        help_text=_("Such as USD. It can pay only prices in this currency."),
+        help_text=_(
+            "Such as USD. It can pay only prices in this currency. If you change it, nothing is "
+            "converted: earlier debt stays in the old one, and does not count against the limit."
+        ),
     )
-    credit_limit = AmountField(
-        parse_amount,
+    credit_limit = LimitField(
+        _parse_amount_or_none,
         required=False,
+        initial=0,
         label=_("Credit limit"),
-        help_text=_("The most that it may owe, billed or not. Leave it empty for no limit."),
+        help_text=_(
+            "The most that it may owe, billed or not. With 0 it can buy nothing on credit. "
+            "For no limit, type “none”."
+        ),
     )
     contract_price = AmountField(
-        parse_amount,
+        _parse_amount_or_none,
         required=False,
         label=_("Contract price"),
         help_text=_(
@@ -80,6 +119,36 @@ class AccountForm(_AccountForm):
             "suspended": _("It cannot pay on account, and gets no contract price or free deal."),
             "contact": _("Printed on its statements."),
         }
+
+    def __init__(self, data: Any = None, *args: Any, **kwargs: Any) -> None:
+        super().__init__(data, *args, **kwargs)
+        # Before merging, which may replace it with a colleague's choice.
+        self._typed_currency = (data or {}).get("currency", "")
+
+    def clean(self) -> dict[str, Any] | None:
+        cleaned = super().clean()
+        if currency := self.cleaned_data.get("currency"):
+            for name in AMOUNTS:
+                # Zero and "none" mean the same in every currency.
+                if micros := self.cleaned_data.get(name):
+                    self._check_currency(name, Price(micros, self._currency_of(name)), currency)
+        return cleaned
+
+    def _currency_of(self, name: str) -> str:
+        """Return the currency that an amount was meant in, by whoever gave it."""
+        if written := _split_amount(str(self[name].data))[1]:
+            return written
+        is_new = name in self.edited or not self.instance.pk
+        return str(self._typed_currency.strip().upper() if is_new else self.instance.currency)
+
+    def _check_currency(self, name: str, amount: Price, currency: str) -> None:
+        if amount.currency != currency:
+            problem = gettext(
+                "This is %(old)s, and nothing is converted. Give the amount in %(currency)s. "
+                "To keep the number, write “%(new)s”."
+            )
+            facts = {"old": amount, "currency": currency, "new": Price(amount.micros, currency)}
+            self.add_error(name, problem % facts)
 
 
 class CorrectionForm(forms.Form):

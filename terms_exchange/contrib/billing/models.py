@@ -11,6 +11,8 @@ from ...models import Generation, Operator, sql
 from ...models.base import AppendOnly, Model, Singleton
 from ...models.fields import DigestField, ExactCharField, digest
 from ...models.generation import Compiled
+from ...protocol.currencies import CURRENCIES
+from ...protocol.money import Price
 from ...protocol.statements import Adjustment, Bill, Item, Span
 from ...protocol.terms import PaymentMethod
 from ...protocol.tokens import MAX_CLAIM_LENGTH
@@ -23,7 +25,10 @@ class Account(Compiled):
     # Text, as in the log, so that the account outlives the operator's row.
     operator = ExactCharField(_("operator"), max_length=MAX_URL_LENGTH, unique=True)
     currency = models.CharField(_("currency"), max_length=3)
-    credit_limit = models.PositiveBigIntegerField(_("credit limit"), null=True, blank=True)
+    # None is no limit.
+    credit_limit = models.PositiveBigIntegerField(
+        _("credit limit"), null=True, blank=True, default=0
+    )
     contract_price = models.PositiveBigIntegerField(_("contract price"), null=True, blank=True)
     standing_agreement = models.BooleanField(_("standing agreement"), default=False)
     suspended = models.BooleanField(_("suspended"), default=False)
@@ -50,8 +55,18 @@ class Account(Compiled):
 
     @property
     def owed(self) -> int:
+        """What counts against the limit: the debt in the account's present currency."""
         balance = Balance.objects.filter(pk=Balance.key_of(self.operator, self.currency))
         return balance.values_list("owed", flat=True).first() or 0
+
+    def debts(self) -> list[Price]:
+        """Return what it owes in its currency, then in each earlier one that is not settled."""
+        # A balance's key is a digest, so the only way to find them all is to try each currency.
+        others = {Balance.key_of(self.operator, code): code for code in CURRENCIES}
+        others.pop(Balance.key_of(self.operator, self.currency), None)
+        unsettled = Balance.objects.filter(pk__in=others).exclude(owed=0)
+        earlier = sorted((others[row.pk], row.owed) for row in unsettled)
+        return [Price(self.owed, self.currency), *(Price(owed, code) for code, owed in earlier)]
 
 
 class Balance(Model):

@@ -4,10 +4,12 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
+from django.utils.text import get_text_list
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ....admin.display import badge
+from ....admin.shared_rows import SharedRowAdmin
 from ....protocol.money import Price
 from ..forms import AccountForm
 from ..models import Account
@@ -18,7 +20,7 @@ _AS_MONEY = {"credit_limit": "limit", "contract_price": "price"}
 
 
 @admin.register(Account)
-class AccountAdmin(MoneyAdmin):
+class AccountAdmin(MoneyAdmin, SharedRowAdmin):  # type: ignore[misc]  # Django merges their Media.
     form = AccountForm
     list_display = ("operator", "state", "owes", "limit", "price", "standing_agreement")
     search_fields = ("operator", "contact", "email")
@@ -47,13 +49,14 @@ class AccountAdmin(MoneyAdmin):
     def state(self, account: Account) -> str:
         if account.suspended:
             return badge(gettext("Suspended"), "bad")
-        if account.credit_limit is not None and account.owed >= account.credit_limit:
-            return badge(gettext("At its limit"), "warning")
+        limit, is_free_deal = account.credit_limit, account.contract_price == 0
+        if limit is not None and account.owed >= limit and not is_free_deal:
+            return badge(gettext("At its limit") if limit else gettext("No credit"), "warning")
         return badge(gettext("Open"), "good")
 
     @admin.display(description=_("owes"))
     def owes(self, account: Account) -> str:
-        return str(Price(account.owed, account.currency))
+        return str(get_text_list([*map(str, account.debts())], gettext("and")))
 
     @admin.display(description=_("credit limit"))
     def limit(self, account: Account) -> str:

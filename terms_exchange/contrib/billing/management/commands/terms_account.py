@@ -7,10 +7,8 @@ from .....management.arguments import checked
 from .....models import Generation
 from .....protocol.money import Price
 from .....protocol.urls import operator_of
-from ...forms import AccountForm
+from ...forms import AMOUNTS, AccountForm
 from ...models import Account
-
-_AMOUNTS = ("credit_limit", "contract_price")
 
 
 class Command(BaseCommand):
@@ -21,7 +19,11 @@ class Command(BaseCommand):
             "operator", type=checked(operator_of), metavar="URL", help="its Signature-Agent URL"
         )
         parser.add_argument("--currency", help="such as USD; a new account needs one")
-        parser.add_argument("--credit-limit", metavar="N", help='the most it may owe, or "none"')
+        parser.add_argument(
+            "--credit-limit",
+            metavar="N",
+            help='the most it may owe, or "none" for no limit; a new account starts at 0',
+        )
         parser.add_argument(
             "--contract-price",
             metavar="N",
@@ -43,8 +45,9 @@ class Command(BaseCommand):
             for field in AccountForm(instance=account):
                 given = options[field.name]
                 data[field.name] = field.value() if given is None else given
-            data |= {name: "" for name in _AMOUNTS if options[name] == "none"}
             form = AccountForm(data, instance=account)
+            # An amount that is given with a new currency is in it, even if the number is the same.
+            form.edited.update(name for name in AMOUNTS if options[name] is not None)
             if not form.is_valid():
                 errors = [f"--{f.name.replace('_', '-')}: {e}" for f in form for e in f.errors]
                 raise CommandError(" ".join(errors))
@@ -57,11 +60,16 @@ def _describe(account: Account) -> str:
 
     limit, price = account.credit_limit, account.contract_price
     facts = [
-        f"The account of {account} owes {money(account.owed)}",
+        f"The account of {account} owes {' and '.join(map(str, account.debts()))}",
         "with no credit limit" if limit is None else f"with a credit limit of {money(limit)}",
     ]
     if price is not None:
         facts.append(f"at a contract price of {money(price)}" if price else "on a free deal")
     if account.standing_agreement:
         facts.append("under a standing agreement")
-    return f"{', '.join(facts)}.{' It is suspended.' * account.suspended}"
+    sentences = [f"{', '.join(facts)}."]
+    if account.suspended:
+        sentences.append("It is suspended.")
+    if limit == 0 and price != 0:
+        sentences.append("It can buy nothing on credit until you give --credit-limit.")
+    return " ".join(sentences)

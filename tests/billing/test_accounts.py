@@ -1,0 +1,154 @@
+"""Opening and editing accounts: their credit, their currency, and two editors at once."""
+
+import pytest
+from django.core.management import CommandError
+from django.urls import reverse
+
+from terms_exchange.contrib.billing import books
+from terms_exchange.contrib.billing.models import Account, Balance
+from tests.admin.staff import send, staff_with, text_of
+
+from .conftest import OPERATOR, bought, buy, refusal, set_account
+
+pytestmark = pytest.mark.django_db
+
+LIST = "admin:terms_billing_account_changelist"
+
+
+@pytest.fixture
+def staff():
+    return staff_with("add_account", "change_account")
+
+
+def add(staff, **fields):
+    page = staff.get(reverse("admin:terms_billing_account_add"))
+    return send(staff, page, operator=OPERATOR, currency="USD", **fields)
+
+
+def open_page(staff):
+    return staff.get(reverse("admin:terms_billing_account_change", args=[Account.objects.get().pk]))
+
+
+def amounts():
+    return Account.objects.values_list("currency", "credit_limit", "contract_price").get()
+
+
+@pytest.mark.parametrize(
+    "open_account",
+    [
+        lambda staff: set_account("--currency=USD"),
+        lambda staff: set_account("--currency=USD", "--credit-limit="),
+        add,
+        lambda staff: add(staff, credit_limit=" "),
+        lambda staff: add(staff, credit_limit=None),
+        lambda staff: Account.objects.create(operator=OPERATOR, currency="USD"),
+    ],
+)
+def test_a_new_account_has_no_credit(crawler, staff, open_account):
+    open_account(staff)
+    response = buy(crawler)
+    assert response.status_code == 402
+    assert refusal(response)[1] == "credit-exhausted"
+    assert "No credit" in text_of(staff.get(reverse(LIST)))
+    assert "nothing on credit until you give --credit-limit" in set_account()
+
+
+def test_no_limit_is_asked_for_and_then_outlasts_other_edits(crawler, staff):
+    add(staff, credit_limit="None")
+    send(staff, open_page(staff), email="a@crawler.example")
+    set_account("--contact=Ltd")
+    assert amounts() == ("USD", None, None)
+    bought(crawler)
+    send(staff, open_page(staff), credit_limit="")
+    assert amounts() == ("USD", 0, None)
+
+
+def test_a_free_deal_needs_no_credit(crawler, staff):
+    assert "nothing on credit" not in set_account("--currency=USD", "--contract-price=0")
+    bought(crawler, headers={})
+    assert "No credit" not in text_of(staff.get(reverse(LIST)))
+
+
+def test_the_command_moves_no_amount_to_another_currency():
+    set_account("--currency=USD", "--credit-limit=5", "--contract-price=1")
+    with pytest.raises(CommandError, match=r"limit: This is 5 USD.*price: This is 1 USD"):
+        set_account("--currency=EUR")
+    with pytest.raises(CommandError, match=r"^--contract-price: This is 1 USD"):
+        set_account("--currency=EUR", "--credit-limit=5")
+    with pytest.raises(CommandError, match="This is 9 EUR"):
+        set_account("--credit-limit=9 EUR")
+    assert amounts() == ("USD", 5_000_000, 1_000_000)
+    set_account("--currency=eur", "--credit-limit=5", "--contract-price=none")
+    assert amounts() == ("EUR", 5_000_000, None)
+
+
+def test_the_admin_moves_no_amount_to_another_currency(staff):
+    add(staff, credit_limit="5", contract_price="1")
+    refused = send(staff, open_page(staff), currency="EUR", credit_limit="4")
+    assert "This is 1 USD, and nothing is converted" in text_of(refused)
+    refused = send(staff, refused)
+    assert amounts() == ("USD", 5_000_000, 1_000_000)
+    send(staff, refused, contract_price="1 eur")
+    assert amounts() == ("EUR", 4_000_000, 1_000_000)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "mine", "kept"),
+    [
+        ("--currency=EUR", {"contract_price": "1"}, ("EUR", 0, None)),
+        ("--contract-price=1", {"currency": "EUR"}, ("USD", 0, 1_000_000)),
+    ],
+)
+def test_two_editors_together_move_no_amount_to_another_currency(staff, theirs, mine, kept):
+    set_account("--currency=USD", "--credit-limit=0")
+    page = open_page(staff)
+    set_account(theirs)
+    assert "This is 1 USD" in text_of(send(staff, page, **mine))
+    assert amounts() == kept
+
+
+def test_debt_in_earlier_currencies_stays_in_view_until_it_is_paid(staff, statement):
+    Balance.add(OPERATOR, "JPY", -2_000_000)
+    Balance.add("https://other.example", "GBP", 1)
+    Account.objects.update(currency="EUR")
+    debts = "0 EUR, -2 JPY and 0.006 USD"
+    assert debts in text_of(staff.get(reverse(LIST)))
+    assert debts in text_of(open_page(staff))
+    assert "owes 0 EUR and -2 JPY and 0.006 USD" in set_account()
+    books.mark_paid(statement)
+    assert "owes 0 EUR and -2 JPY, with" in set_account()
+
+
+def test_saving_an_old_page_keeps_a_suspension_and_a_new_limit(staff):
+    set_account("--currency=USD", "--credit-limit=50", "--contact=Ltd\n1 High St ")
+    page = open_page(staff)
+    set_account("--suspended", "--credit-limit=5")
+    send(staff, page, email="a@crawler.example", contact="Ltd\r\n2 High St")
+    row = Account.objects.values_list("suspended", "credit_limit", "email", "contact").get()
+    assert row == (True, 5_000_000, "a@crawler.example", "Ltd\r\n2 High St")
+
+
+def test_a_form_that_came_back_with_an_error_keeps_a_suspension_too(staff):
+    set_account("--currency=USD")
+    page = open_page(staff)
+    set_account("--suspended")
+    send(staff, send(staff, page, email="nonsense"), email="a@crawler.example")
+    assert Account.objects.values_list("suspended", "email").get() == (True, "a@crawler.example")
+
+
+def test_two_new_limits_are_a_conflict(staff):
+    set_account("--currency=USD", "--credit-limit=50")
+    page = open_page(staff)
+    set_account("--credit-limit=5")
+    refused = send(staff, page, credit_limit="none")
+    assert "Someone else has changed this to “5”" in text_of(refused)
+    assert amounts() == ("USD", 5_000_000, None)
+    send(staff, refused)
+    assert amounts() == ("USD", None, None)
+
+
+def test_the_page_has_the_styles_of_money_and_the_guard_for_unsaved_changes(staff):
+    add(staff)
+    page = open_page(staff).text
+    assert "records.css" in page
+    assert "unsaved.js" in page
