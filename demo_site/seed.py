@@ -44,12 +44,18 @@ def seed_site() -> None:
     # The demo calls nobody, whatever is pressed in its admin.
     apps.get_model("terms_exchange.Crawler").objects.update(addresses_url="")
     manage("terms_import", str(Path(__file__).with_name("terms.txt")))
+    # Only on the first run, since staff may have revoked an operator or changed a limit since.
+    if not apps.get_model("terms_billing.Account").objects.exists():
+        _seed_partners()
+
+
+def _seed_partners() -> None:
     # None of these hosts exists, so their keys are pinned and nothing is fetched.
     for operator in (OPERATOR, SEARCH_ENGINE, ASSISTANT, TRAINER, PRETENDER):
         _trust("operator", operator, "--approve")
-    manage("terms_account", OPERATOR, "--currency=USD", "--credit-limit=50")
     _trust("issuer", VOUCHER_ISSUER, "--kind=voucher")
     _trust("issuer", DELEGATION_ISSUER, "--kind=delegation")
+    manage("terms_account", OPERATOR, "--currency=USD", "--credit-limit=50")
 
 
 def seed_staff() -> str:

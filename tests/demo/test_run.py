@@ -89,3 +89,20 @@ def test_each_commit_waits_for_the_disk(options):
     )
     full = "2\n"
     assert subprocess.run([sys.executable, "-c", code], **options, check=True).stdout == full
+
+
+@pytest.mark.usefixtures("first_run")
+def test_a_restart_keeps_what_staff_changed(options):
+    script = """
+from demo_site.seed import PRETENDER, OPERATOR, manage, seed_site
+manage("terms_trust", "operator", PRETENDER, "--revoke")
+manage("terms_account", OPERATOR, "--credit-limit=7")
+seed_site()
+print(manage("terms_trust", "operator", PRETENDER), manage("terms_account", OPERATOR))
+manage("terms_trust", "operator", PRETENDER, "--approve")
+"""
+    run = subprocess.run(
+        [sys.executable, "manage.py", "shell", "-c", script], **options, check=True
+    )
+    assert "is revoked" in run.stdout
+    assert "a credit limit of 7 USD" in run.stdout
