@@ -13,7 +13,7 @@ from terms_exchange.client import Offer, Receipt, TermsSession, TokenIssuer
 
 from .seed import DELEGATION_ISSUER, OPERATOR, USERNAME, VOUCHER_ISSUER, key_of
 
-TIMEOUT = 10
+TIMEOUT = 60
 
 
 class Crawler:

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from django.core.cache import cache
 from django.dispatch import Signal
+from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from terms_exchange.gate import worker
@@ -15,7 +16,12 @@ pytest_plugins = ["tests.support.fixtures"]
 TERMS_FILE = Path(__file__).parent / "site" / "terms.txt"
 
 hypothesis_settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=150
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.too_slow],
 )
 hypothesis_settings.load_profile("seeded")
 

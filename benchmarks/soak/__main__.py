@@ -19,19 +19,17 @@ def main():
     parser.add_argument("--short", action="store_true", help="brief outages and floods")
     parser.add_argument("--rounds", type=int, default=1, help="how often to repeat the crashes")
     options = parser.parse_args()
-    # The short form shares its machine with other tests, so it allows for more stalls.
-    outage_seconds, flood_seconds, max_stalled_share = (
-        (1, 4, 0.5) if options.short else (5, 25, 0.2)
-    )
+    # The short form shares its machine with other tests, so it shows speeds and judges none.
+    outage_seconds, flood_seconds, redis_timeout = (1, 4, 2) if options.short else (5, 25, 0.5)
 
     # The floods take their limits from modules that import the models.
     settings.configure(INSTALLED_APPS=["terms_exchange"])
     django.setup()
     from .floods import Floods  # noqa: PLC0415
 
-    started, report = monotonic(), Report(max_stalled_share)
+    started, report = monotonic(), Report(judges_speed=not options.short)
     print(f"{GROUPS} gunicorn groups of {WORKERS} workers of {THREADS} threads, PostgreSQL, Redis")
-    with running_cluster() as cluster:
+    with running_cluster(redis_timeout) as cluster:
         clients = Clients(cluster)
         Crashes(cluster, clients, report, outage_seconds).run(options.rounds)
         Floods(cluster, clients, report, flood_seconds).run()

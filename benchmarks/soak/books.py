@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from terms_exchange.protocol.receipts import read_receipt
-from tests.support.servers import wait_until
+from tests.support.servers import PATIENCE, wait_until
 
 from .report import of_kind
 
@@ -14,7 +14,11 @@ def check_books(cluster, answers, report):
     report.begin("The books")
     # Before terms_log runs, which would do the sealing itself.
     with suppress(TimeoutError):
-        wait_until(lambda: not cluster.rows("pendingreceipt"), "sealing", seconds=20)
+        wait_until(
+            lambda: not cluster.rows("pendingreceipt"),
+            "sealing",
+            seconds=20 if report.judges_speed else PATIENCE,
+        )
     pending = cluster.rows("pendingreceipt")
     report.check(not pending, f"the workers left {pending} receipts unsealed")
 

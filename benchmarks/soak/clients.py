@@ -19,6 +19,7 @@ REMEMBERED = 200
 
 class Answer(NamedTuple):
     kind: str
+    started: float
     seconds: float
     # A refusal's code, a status, or NO_ANSWER.
     outcome: str | int
@@ -47,6 +48,7 @@ class Clients:
             reply = send(group, target, headers | {"Host": self.cluster.host})
             answer = Answer(
                 kind,
+                started,
                 monotonic() - started,
                 reply.outcome,
                 *tokens,
@@ -55,7 +57,7 @@ class Clients:
                 int(reply.headers.get("Directories", 0)),
             )
         except (OSError, HTTPException, ValueError):
-            answer = Answer(kind, monotonic() - started, NO_ANSWER, *tokens)
+            answer = Answer(kind, started, monotonic() - started, NO_ANSWER, *tokens)
         self.answers.append(answer)
         return answer
 

@@ -23,7 +23,7 @@ class Cluster:
     host = "news.example"
     url = f"http://{host}"
 
-    def __init__(self, stack):
+    def __init__(self, stack, redis_timeout):
         self.directory = stack.enter_context(
             DirectoryServer(Path(stack.enter_context(TemporaryDirectory())))
         )
@@ -34,7 +34,7 @@ class Cluster:
         # Both are known to the site. It holds the bot's key, and has to fetch the partner's.
         self.bot, self.partner = self.operator("/bot"), self.operator("/partner")
         self.directory.publish(self.partner.key, path="/partner")
-        settings = self.redis.settings(DISCOVERY=self.directory.discovery)
+        settings = self.redis.settings(timeout=redis_timeout, DISCOVERY=self.directory.discovery)
         options = {
             "workers": WORKERS,
             "database": self.database,
@@ -91,6 +91,6 @@ def _is_alive(process):
 
 
 @contextmanager
-def running_cluster():
+def running_cluster(redis_timeout):
     with ExitStack() as stack:
-        yield Cluster(stack)
+        yield Cluster(stack, redis_timeout)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from time import monotonic, sleep
 
-from tests.support.servers import wait_until
+from tests.support.servers import PATIENCE, wait_until
 
 from .clients import NO_ANSWER, repeating
 from .cluster import GROUPS, TERMS, THREADS, WORKERS
@@ -54,9 +54,15 @@ class Crashes:
             self.cluster.redis.send_signal(signal.SIGSTOP)
             # Each worker needs one timeout to find out.
             sleep(1)
-            first, seconds = len(self.clients.answers), self.outage_seconds + 2
-            sleep(seconds)
-            answers = self.clients.answers[first:]
+            started = monotonic()
+
+            def since():
+                """Leave out a slow request that had passed Redis before it hung."""
+                return [answer for answer in self.clients.answers if answer.started > started]
+
+            sleep(self.outage_seconds + 2)
+            wait_until(lambda: of_kind(since(), *SIGNED) and of_kind(since(), "reader"), "answers")
+            answers, seconds = since(), monotonic() - started
             self.cluster.redis.send_signal(signal.SIGCONT)
             signed, readers = of_kind(answers, *SIGNED), of_kind(answers, "reader")
             self.report.expect(signed, {UNAVAILABLE}, "signed requests got a 503")
@@ -158,20 +164,20 @@ class Crashes:
         self._await_every_worker(
             lambda: clients.send("probe", clients.sign(voucher=clients.new_voucher())),
             200,
-            "every worker sold pages, unaided,",
+            "every worker sold pages, unaided",
             RESUME_SECONDS,
         )
 
     def _await_every_worker(self, probe, outcome, claim, limit):
         """Wait for an unbroken run of `outcome`, long enough to meet each worker's threads."""
-        started, run = monotonic(), []
+        started, run, reached = monotonic(), [], False
         with ThreadPoolExecutor(WORKERS * THREADS) as pool:
-            while monotonic() - started < limit:
+            while not reached and monotonic() - started < PATIENCE:
                 run += pool.map(lambda _: probe(), range(CRAWLERS))
                 if any(answer.outcome != outcome for answer in run):
                     run = []
                     sleep(0.2)
-                elif len(run) > 2 * CRAWLERS and {a.worker for a in run} == self.cluster.pids():
-                    break
+                reached = len(run) > 2 * CRAWLERS and {a.worker for a in run} == self.cluster.pids()
         seconds = monotonic() - started
-        self.report.check(seconds < limit, f"{claim} after {seconds:.1f} s (limit {limit})")
+        self.report.check(reached, claim)
+        self.report.check_speed(seconds < limit, f"that took {seconds:.1f} s (limit {limit})")

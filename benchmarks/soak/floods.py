@@ -10,6 +10,7 @@ from terms_exchange.discovery.sightings import MAX_STRANGERS
 from terms_exchange.gate import tallies
 from terms_exchange.protocol.keys import PrivateKey
 from tests.support.bot import Bot
+from tests.support.servers import PATIENCE
 
 from .clients import repeating
 from .cluster import GROUPS, THREADS, WORKERS
@@ -24,7 +25,7 @@ MAX_THREADS = THREADS + 2 + 2 * MAX_FETCHES + 8
 SLACK_ROWS = GROUPS * WORKERS * THREADS
 MAX_NEW_TALLIES = 5 * tallies.MAX_STRANGERS
 # Enough new strangers to show past that slack. A slow machine gets more time to serve them.
-MIN_SERVED, EXTRA_SECONDS = 3 * SLACK_ROWS, 30
+MIN_SERVED = 3 * SLACK_ROWS
 NO_KEYS = "directory-unavailable"
 _EARLIER_STRANGERS = """
 from django.utils import timezone
@@ -95,7 +96,7 @@ class Floods:
         honest = [*[clients.reader] * READERS, clients.trespasser, clients.partner, clients.paid]
         with repeating([action] * senders, pause), repeating(honest, pause=0.05):
             while len(answers := clients.answers[first:]) < MAX_REQUESTS:
-                extra = EXTRA_SECONDS if _served(answers) < served else 0
+                extra = PATIENCE if _served(answers) < served else 0
                 if monotonic() - started > self.seconds + extra:
                     break
                 sleep(0.1)

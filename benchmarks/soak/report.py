@@ -7,11 +7,12 @@ from .clients import NO_ANSWER
 
 # Under the timeout for Redis, so a request that waited for one counts as stalled.
 STALL_SECONDS = 0.45
+MAX_STALLED_SHARE = 0.2
 
 
 class Report:
-    def __init__(self, max_stalled_share):
-        self.max_stalled_share = max_stalled_share
+    def __init__(self, *, judges_speed):
+        self.judges_speed = judges_speed
         self.breaches = []
         self._title = ""
 
@@ -23,6 +24,12 @@ class Report:
         print(f"  {'ok' if holds else 'BREACH':6} {claim}", flush=True)
         if not holds:
             self.breaches.append(f"{self._title}: {claim}")
+
+    def check_speed(self, holds, claim):
+        if self.judges_speed:
+            self.check(holds, claim)
+        else:
+            self.note(claim)
 
     def note(self, text):
         print(f"{'':9}{text}")
@@ -52,10 +59,10 @@ class Report:
         """Go by time, not by count: a client that is kept waiting sends fewer requests."""
         stalled = sum(answer.seconds for answer in answers if answer.seconds > STALL_SECONDS)
         share = stalled / client_seconds
-        self.check(
-            share <= self.max_stalled_share,
+        self.check_speed(
+            share <= MAX_STALLED_SHARE,
             f"{who} spent {share:.0%} of the time on answers slower than {STALL_SECONDS} s "
-            f"(limit {self.max_stalled_share:.0%})",
+            f"(limit {MAX_STALLED_SHARE:.0%})",
         )
 
 

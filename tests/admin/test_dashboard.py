@@ -116,6 +116,7 @@ def test_strangers_text_stays_text(admin_client, terms):
     assert text.count("&lt;script&gt;") == 4
 
 
+@pytest.mark.usefixtures("midday")
 def test_a_locale_reformats_figures_and_not_the_chart(admin_client, settings):
     settings.LANGUAGE_CODE, settings.USE_THOUSAND_SEPARATOR, settings.USE_TZ = "de", True, False
     worker.current().tallies.count(Outcome(1, "/", "signed", "receipted"), 1234)

@@ -11,7 +11,7 @@ from terms_exchange.cli import main
 from tests.conftest import TERMS_FILE
 from tests.settings import MIDDLEWARE
 from tests.support.bot import Bot, race
-from tests.support.servers import Site
+from tests.support.servers import PATIENT_SQLITE, Site
 
 from .conftest import BID
 
@@ -34,13 +34,18 @@ def register(site):
 
 
 @pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
-def site(request):
+def site(request, midday):
     is_sqlite = request.param == "sqlite"
     with Site(
         workers=4,
         arguments=["--preload"],
-        settings={"MIDDLEWARE": ["tests.live.middleware.name_worker", *MIDDLEWARE]},
-        database=None if is_sqlite else request.getfixturevalue(request.param).new_database(),
+        settings={
+            "MIDDLEWARE": ["tests.live.middleware.name_worker", *MIDDLEWARE],
+            "TIME_ZONE": midday,
+        },
+        database=PATIENT_SQLITE
+        if is_sqlite
+        else request.getfixturevalue(request.param).new_database(),
         terms=TERMS_FILE.read_text().replace("0.002 USD", "0.002003 USD"),
         setup=register,
     ) as site:

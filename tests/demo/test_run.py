@@ -9,6 +9,7 @@ import requests
 
 from demo_site.seed import OPERATOR
 from demo_site.walk import MEMBERS, STEPS
+from tests.support.servers import PATIENCE
 
 ROOT = Path(__file__).parents[2]
 DEMO = [sys.executable, "-m", "demo_site.run"]
@@ -25,7 +26,9 @@ def options(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def first_run(options):
-    return subprocess.run([*DEMO, "--once"], **options, stderr=subprocess.PIPE, timeout=120)
+    return subprocess.run(
+        [*DEMO, "--once"], **options, stderr=subprocess.PIPE, timeout=5 * PATIENCE
+    )
 
 
 def test_the_walk_goes_as_expected(first_run):
@@ -61,7 +64,7 @@ def test_a_second_run_serves_members_until_it_is_stopped(options):
             assert "no visitor came from search.example" not in dashboard.text
 
             demo.terminate()
-            assert demo.wait(timeout=30) == 0, output
+            assert demo.wait(timeout=PATIENCE) == 0, output
         finally:
             demo.kill()
 
@@ -74,7 +77,7 @@ def test_a_step_that_goes_wrong_fails_the_run(options):
 
     limit_rate("1")
     try:
-        run = subprocess.run([*DEMO, "--once"], **options, timeout=120)
+        run = subprocess.run([*DEMO, "--once"], **options, timeout=5 * PATIENCE)
     finally:
         limit_rate("default")
     assert run.returncode == 1

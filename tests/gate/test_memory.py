@@ -2,6 +2,9 @@
 
 import gc
 import tracemalloc
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
 
 import pytest
 
@@ -11,6 +14,9 @@ from terms_exchange.protocol.fields import MAX_FIELD_BYTES
 from .assertions import refusal
 
 WORDS = [f"a{number:x}" for number in range(1200)]
+# Enough to reach from an allocation inside a parsing library back to our call of it.
+FRAMES = 8
+OURS = tracemalloc.Filter(True, f"{Path(jws.__file__).parents[1]}/*", all_frames=True)
 
 
 def many_parameters(crawler, number):
@@ -30,16 +36,20 @@ def many_claims(crawler, number):
     ("make", "code"), [(many_parameters, "signature-invalid"), (many_claims, "delegation-invalid")]
 )
 def test_a_parse_of_many_small_parts_is_not_kept(client, crawler, make, code):
-    def memory_after(numbers):
-        for number in numbers:
-            assert refusal(client.get("/news/a", headers=make(crawler, number)))[1] == code
-        gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+    def send(headers):
+        assert refusal(client.get("/news/a", headers=headers))[1] == code
 
-    memory_after([0])
-    tracemalloc.start()
+    def memory_after(headers):
+        send(headers)
+        gc.collect()
+        return sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([OURS]).traces)
+
+    first, *others = (make(crawler, number) for number in range(8))
+    send(first)
+    tracemalloc.start(FRAMES)
     try:
-        before, after = memory_after([1, 2]), memory_after([3, 4, 5])
+        sizes = [memory_after(headers) for headers in others]
     finally:
         tracemalloc.stop()
-    assert (after - before) / 3 < 4 * MAX_FIELD_BYTES
+    # A kept parse would show in every request. A table of Python's own that doubles shows in one.
+    assert median(after - before for before, after in pairwise(sizes)) < 4 * MAX_FIELD_BYTES

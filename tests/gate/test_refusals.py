@@ -272,7 +272,10 @@ JUNK = st.text(st.characters(max_codepoint=255), max_size=20) | st.sampled_from(
 )
 
 
-@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(
+    max_examples=120,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 @given(name=st.sampled_from(HEADERS), junk=JUNK, at=st.integers(0, 400), cut=st.integers(0, 5))
 def test_junk_in_any_header_is_never_a_500(send, crawler, name, junk, at, cut):
     def damage(value):

@@ -1,4 +1,7 @@
 import os
+from unittest.mock import patch
+
+from django.conf import settings
 
 
 def name_worker(get_response):
@@ -10,3 +13,9 @@ def name_worker(get_response):
         return response
 
     return middleware
+
+
+def one_rate_window(get_response):
+    """Make the first rate window last until `RATE_WINDOW_END`, so that no count starts anew."""
+    patch("terms_exchange.gate.identify.MINUTE", settings.RATE_WINDOW_END).start()
+    return get_response

@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import TERMS_FILE
 from tests.site.views import STORY
 from tests.support.bot import Bot, send
-from tests.support.servers import HOST, Site
+from tests.support.servers import HOST, PATIENCE, Site
 
 pytestmark = pytest.mark.own_servers
 
@@ -124,7 +124,7 @@ def test_a_mount_from_gunicorns_script_name_header():
 def status_of(site, target, headers):
     """Send bytes that `http.client` would refuse to."""
     lines = [b"GET %s HTTP/1.1" % target, *(b"%s: %s" % pair for pair in headers.items())]
-    with socket.create_connection((HOST, site.port), timeout=30) as link:
+    with socket.create_connection((HOST, site.port), timeout=PATIENCE) as link:
         link.sendall(b"\r\n".join([*lines, b"", b""]))
         with HTTPResponse(link) as response:
             response.begin()

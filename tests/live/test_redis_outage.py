@@ -9,7 +9,8 @@ STORY = "/news/story"
 
 def test_a_hung_redis_refuses_crawlers_spares_readers_and_is_used_again(redis_server):
     bot = Bot()
-    settings = redis_server.settings()
+    # Long enough that only the hang runs into it.
+    settings = redis_server.settings(timeout=2)
     with Site(settings=settings, terms=TERMS_FILE.read_text(), setup=bot.register) as site:
 
         def is_serving():

@@ -188,12 +188,16 @@ def test_two_sealers_race_while_receipts_commit_out_of_order(log, sealers):
         return total + sum(iter(sealer.seal, 0))
 
     assert [sealer.seal() for sealer in sealers] == [0, 0]
+    # They start together on a batch each, so both take part however they are scheduled.
+    log.record(8)
+    for sealer in sealers:
+        sealer.begin()
+    assert [sealer.outcome() for sealer in sealers] == [BATCH_SIZE] * 2
     with ThreadPoolExecutor(3) as pool:
         recorder = pool.submit(record)
         totals = list(pool.map(keep_sealing, sealers))
     recorder.result()
-    assert all(totals)
-    assert sum(totals) == len(log.check()) == 200
+    assert 2 * BATCH_SIZE + sum(totals) == len(log.check()) == 200
     assert log.site.manage("terms_log", "verify").startswith("Whole: 200 receipts")
 
 

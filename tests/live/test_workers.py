@@ -8,20 +8,29 @@ from uuid import uuid4
 
 import pytest
 
+from terms_exchange.stores.meter import SYNC_SECONDS
 from tests.conftest import TERMS_FILE
 from tests.settings import MIDDLEWARE
 from tests.support.bot import Bot, race, send
 from tests.support.directory import DirectoryServer
 from tests.support.fixtures import skip_if_missing
-from tests.support.servers import Redis, Site, wait_until
+from tests.support.servers import PATIENCE, PATIENT_SQLITE, Redis, Site, wait_until
 
 pytestmark = pytest.mark.own_servers
 
 WORKERS = 4
 STORY = "/news/story"
 RATE_LIMIT = 20
+RATE_WINDOW_END = int(time.time()) + 24 * 3600
+OUTER = ["tests.live.middleware.name_worker", "tests.live.middleware.one_rate_window"]
 bot = Bot()
 limited = Bot("https://limited.example")
+SHARED_COUNT = f"""
+from time import time
+from terms_exchange.stores import open_store
+from terms_exchange.stores.meter import Meter
+print(Meter(open_store()).add({limited.url!r}, 0, period={RATE_WINDOW_END}, now=time()))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -45,14 +54,16 @@ def site(request, directory):
     with skip_if_missing(), ExitStack() as stack:
         settings = {"TERMS_EXCHANGE": {"DISCOVERY": directory.discovery}}
         if "redis" in words:
-            settings = stack.enter_context(Redis()).settings(DISCOVERY=directory.discovery)
-        database = None
+            redis = stack.enter_context(Redis())
+            settings = redis.settings(timeout=PATIENCE, DISCOVERY=directory.discovery)
+        settings |= {"MIDDLEWARE": [*OUTER, *MIDDLEWARE], "RATE_WINDOW_END": RATE_WINDOW_END}
+        database = PATIENT_SQLITE
         if words[0] != "sqlite":
             database = request.getfixturevalue(words[0]).new_database()
         site = Site(
             workers=WORKERS,
             arguments=[word for word in words if word.startswith("--")],
-            settings=settings | {"MIDDLEWARE": ["tests.live.middleware.name_worker", *MIDDLEWARE]},
+            settings=settings,
             database=database,
             terms=TERMS_FILE.read_text(),
             setup=register,
@@ -158,19 +169,18 @@ def test_an_edit_reaches_every_worker(site):
     edited = TERMS_FILE.read_text() + "\nPath: /archive/\nUnsigned: deny\n"
     site.manage("terms_import", "-", input=edited)
 
-    wait_until(lambda: set(outcomes(readers())) == {"unsigned-denied"}, "the edit", seconds=15)
+    wait_until(lambda: set(outcomes(readers())) == {"unsigned-denied"}, "the edit")
 
 
 def test_the_workers_share_one_rate_limit(site):
     def burst(size):
         return race(site, STORY, [limited.headers(site, STORY) for _ in range(size)])
 
-    if (left := 60 - time.time() % 60) < 8:
-        time.sleep(left)
     assert outcomes(burst(RATE_LIMIT)) == {200: RATE_LIMIT}
 
-    # The count may lag by a second. No worker has seen the whole limit by itself.
-    time.sleep(1.5)
+    # No worker has seen the whole limit by itself. Each asks the store once its own count is old.
+    wait_until(lambda: int(site.shell(SHARED_COUNT)) == RATE_LIMIT, "each worker's share")
+    time.sleep(SYNC_SECONDS)
 
     assert outcomes(burst(8)) == {"rate-limited": 8}
 

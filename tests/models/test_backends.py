@@ -11,6 +11,7 @@ from django.db import IntegrityError, connection, connections, transaction
 
 from terms_exchange.models import Counter, LogHead, Nonce, Operator, Receipt, sql
 from terms_exchange.models.ledger import STRETCH_BITS
+from tests.support.servers import PATIENCE
 
 RACERS = 6
 ROUNDS = 10
@@ -22,7 +23,7 @@ def race(function, *arguments):
     def run(_):
         try:
             connection.ensure_connection()
-            barrier.wait(30)
+            barrier.wait(PATIENCE)
             return function(*arguments)
         finally:
             connection.close()

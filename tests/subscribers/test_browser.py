@@ -52,6 +52,4 @@ def test_a_reader_connects_an_agent_and_revokes_it(browser):
         expect(page.get_by_role("listitem")).to_contain_text(bot.url)
         page.get_by_role("button", name="Revoke").click()
         expect(page.get_by_text("No agent is connected.")).to_be_visible()
-        wait_until(
-            lambda: read(**delegation).outcome == "delegation-invalid", "the refusal", seconds=2
-        )
+        wait_until(lambda: read(**delegation).outcome == "delegation-invalid", "the refusal")

@@ -8,12 +8,14 @@ from time import time
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from terms_exchange.protocol.botauth import sign_request
+from terms_exchange.protocol.botauth import MAX_LIFETIME, sign_request
 from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.protocol.money import Price
 from terms_exchange.protocol.receipts import read_receipt
 from terms_exchange.protocol.tokens import TokenIssuer
+
+from .servers import PATIENCE
 
 
 class Reply(NamedTuple):
@@ -34,11 +36,11 @@ class Reply(NamedTuple):
 
 
 def send(site, target, headers=None, *, method="GET", barrier=None):
-    connection = HTTPConnection(urlsplit(site.url).netloc, timeout=30)
+    connection = HTTPConnection(urlsplit(site.url).netloc, timeout=PATIENCE)
     try:
         connection.connect()
         if barrier:
-            barrier.wait(30)
+            barrier.wait(PATIENCE)
         connection.request(method, target, headers=headers or {})
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
@@ -81,7 +83,7 @@ class Bot:
         if voucher:
             sent["Access-Payment"] = voucher
         message = Message.for_url(method, site.url + target, sent)
-        return sent | sign_request(message, self.key, self.url, now=time())
+        return sent | sign_request(message, self.key, self.url, now=time(), lifetime=MAX_LIFETIME)
 
     def get(self, site, target, purpose="search", **options):
         return send(site, target, self.headers(site, target, purpose, **options))

@@ -2,14 +2,16 @@
 
 import os
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from django.conf import settings
 from django.db import router
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from .replica import Replica
-from .servers import MariaDB, NotInstalled, PostgreSQL, Redis, find_program
+from .servers import PATIENCE, MariaDB, NotInstalled, PostgreSQL, Redis, find_program
 
 DATABASE = os.environ.get("TEST_DB") or "sqlite"
 DATABASE_SERVERS = {"postgresql": lambda: PostgreSQL(durable=False), "mariadb": MariaDB}
@@ -79,7 +81,10 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix, t
         # A file, so that a live server's threads each get a connection of their own.
         database = settings.DATABASES["default"]
         database.setdefault("TEST", {})["NAME"] = str(tmp_path_factory.mktemp("db") / "db.sqlite3")
-        database["OPTIONS"] = {"init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"}
+        database["OPTIONS"] = {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF",
+            "timeout": PATIENCE,
+        }
         yield
         return
     with DATABASE_SERVERS[DATABASE]() as server:
@@ -151,4 +156,21 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Django would take Playwright's loop for async code, and refuse to query.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium)
+        expect.set_options(timeout=PATIENCE * 1000)
+        for name in ("new_context", "new_page"):
+            patch.setattr(browser, name, partial(_open_patiently, getattr(browser, name)))
+        yield browser
+
+
+def _open_patiently(new, **options):
+    opened = new(**options)
+    opened.set_default_timeout(PATIENCE * 1000)
+    return opened
+
+
+@pytest.fixture
+def midday(settings):
+    """Move the site to a time zone where it is about noon, so that no day ends during the test."""
+    settings.TIME_ZONE = f"Etc/GMT{datetime.now(UTC).hour - 12:+}"
+    return settings.TIME_ZONE

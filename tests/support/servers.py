@@ -19,6 +19,10 @@ import redis
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 HOST = "127.0.0.1"
+# Seconds to wait for what must happen. It only ends a hang, so a busy machine has ample time.
+PATIENCE = 120
+# For a `Site`'s `database`. Under load, racing workers can outwait SQLite's stock 5 s.
+PATIENT_SQLITE = {"OPTIONS": {"timeout": PATIENCE}}
 NOT_LISTENING = redis.ConnectionError, psycopg.OperationalError, pymysql.OperationalError
 
 
@@ -33,12 +37,19 @@ def find_program(name, package, *folders):
     raise NotInstalled(f"{name} is not on PATH: install the {package} package")
 
 
-def free_port():
-    with socket.create_server((HOST, 0)) as probe:
-        return probe.getsockname()[1]
+def reserve_port():
+    """Return a socket that holds a port, so that the system gives that port to nobody else.
+
+    It never listens, so a server that sets SO_REUSEADDR, as all of these do, can bind there too.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    # On every address: the BSDs let two sockets share a port only if their addresses differ.
+    holder.bind(("", 0))
+    return holder
 
 
-def wait_until(condition, what, seconds=60):
+def wait_until(condition, what, seconds=PATIENCE):
     """Poll until `condition` returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -67,7 +78,8 @@ class Server:
     unprivileged_user = None
 
     def __init__(self):
-        self.port = free_port()
+        self._reservation = reserve_port()
+        self.port = self._reservation.getsockname()[1]
         self.process = None
 
     def prepare(self):
@@ -119,7 +131,7 @@ class Server:
             self.send_signal(signal.SIGCONT)
             self.process.send_signal(self.stop_signal)
             with suppress(subprocess.TimeoutExpired):
-                self.process.wait(15)
+                self.process.wait(PATIENCE / 4)
             self.kill()
 
     def _is_up(self):
@@ -143,6 +155,7 @@ class Server:
 
     def __exit__(self, *exc_info):
         self.stop()
+        self._reservation.close()
         shutil.rmtree(self.folder)
 
 
@@ -162,15 +175,17 @@ class Redis(Server):
     def answers(self):
         return self.client.ping()
 
-    def settings(self, **terms_exchange):
+    def settings(self, *, timeout=0.5, **terms_exchange):
         """Return the Django settings that keep nonces here."""
         alias = {
             "BACKEND": "django_redis.cache.RedisCache",
             "LOCATION": self.url,
-            "OPTIONS": {"SOCKET_TIMEOUT": 0.5, "SOCKET_CONNECT_TIMEOUT": 0.5},
+            "OPTIONS": {"SOCKET_TIMEOUT": timeout, "SOCKET_CONNECT_TIMEOUT": timeout},
         }
         default = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}
         return {
+            # A site needs a short timeout. A test on a busy machine may need a longer one.
+            **({"SILENCED_SYSTEM_CHECKS": ["terms_exchange.E011"]} if timeout > 2 else {}),
             "CACHES": {"default": default, "terms": alias},
             "TERMS_EXCHANGE": {"REDIS": "terms", **terms_exchange},
         }
@@ -303,7 +318,7 @@ class Site(Server):
     """A migrated Django site under "gunicorn" or "uvicorn", which also gets `arguments`.
 
     Its settings are the module `base`, then `settings`, whose values must be literals.
-    `database` is an entry for DATABASES: by default, a SQLite file with Django's stock options.
+    `database` is an entry for DATABASES, laid over that of a SQLite file with stock options.
     `terms` is the text of a terms.txt. `setup(site)` runs before the server starts.
     """
 
@@ -334,10 +349,8 @@ class Site(Server):
         return super().process_options | {"env": os.environ | environment}
 
     def prepare(self):
-        self.database = self.database or {
-            "ENGINE": "django.db.backends.sqlite3",
-            "NAME": str(self.folder / "db.sqlite3"),
-        }
+        sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(self.folder / "db.sqlite3")}
+        self.database = sqlite | (self.database or {})
         settings = {"DATABASES": {"default": self.database}, **self.settings}
         lines = [f"from {self.base} import *", *(f"{k} = {v!r}" for k, v in settings.items())]
         (self.folder / "site_settings.py").write_text("\n".join(lines))
@@ -353,6 +366,7 @@ class Site(Server):
                 "django.core.wsgi:get_wsgi_application()",
                 f"--bind={HOST}:{self.port}",
                 "--no-control-socket",
+                f"--timeout={PATIENCE}",
             ],
             "uvicorn": [
                 "django.core.asgi:get_asgi_application",
@@ -367,7 +381,7 @@ class Site(Server):
         return [sys.executable, "-m", self.server, *address, workers, *self.arguments]
 
     def answers(self):
-        connection = HTTPConnection(HOST, self.port, timeout=30)
+        connection = HTTPConnection(HOST, self.port, timeout=PATIENCE)
         try:
             connection.request("GET", "/robots.txt")
             return connection.getresponse().status

@@ -8,7 +8,7 @@ import requests
 from playwright.sync_api import expect
 
 from tests.support.bot import Bot, send
-from tests.support.servers import Site, wait_until
+from tests.support.servers import PATIENCE, Site, wait_until
 
 from .editor import ROOT
 
@@ -45,7 +45,7 @@ def test_from_an_empty_site_to_a_roll_back(browser, workers):
         def is_seen():
             return bot.get(other, "/news/a", "train-ai").headers["crawler-price"] == price
 
-        wait_until(is_seen, f"the other worker to ask for {price}", seconds=2)
+        wait_until(is_seen, f"the other worker to ask for {price}")
 
     assert bot.get(other, "/news/a", "train-ai").status == 200
     page = log_in(browser, site, "ann")
@@ -91,11 +91,13 @@ def test_two_editors_save_one_path_at_the_same_moment(browser, workers):
 
     def save(form):
         url, data, cookies = form
-        barrier.wait(30)
-        return requests.post(url, dict(data), cookies=cookies, allow_redirects=False, timeout=30)
+        barrier.wait(PATIENCE)
+        return requests.post(
+            url, dict(data), cookies=cookies, allow_redirects=False, timeout=PATIENCE
+        )
 
     forms = [filled_in(workers[0], "ann", "Archiving"), filled_in(workers[1], "bob", "Research")]
     with ThreadPoolExecutor(2) as pool:
         assert [response.status_code for response in pool.map(save, forms)] == [302, 302]
     both = b"Purpose: archive deny\nPurpose: research deny"
-    wait_until(lambda: both in send(workers[0], "/.well-known/terms.txt").body, "both changes", 2)
+    wait_until(lambda: both in send(workers[0], "/.well-known/terms.txt").body, "both changes")
