@@ -6,13 +6,23 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
+from requests import RequestException, Response
 from tqdm import tqdm
 
-from ..client import PrivateKey, ReceiptError, TermsResponse, TermsSession
-from ..client.receipts import Receipt
+from ..client import PrivateKey, ReceiptError, ResponseTooLarge, TermsResponse, TermsSession
+from ..client.deadlines import time_limit
+from ..client.transport import MIB, read_chunks
 from ..protocol.bids import MAX_PRICE, parse_price, price_header
 from ..protocol.terms import Purpose, Use
 from .inputs import TIMEOUT, UsageError, load, printable
+
+
+class _DeliveriesOnly(TermsSession):
+    """Without -L. A redirect with a receipt is still followed: it leads to what was bought."""
+
+    def get_redirect_target(self, resp: Response) -> str | None:
+        is_delivery = isinstance(resp, TermsResponse) and resp.receipt
+        return super().get_redirect_target(resp) if is_delivery else None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,6 +45,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("-i", "--include", action="store_true", help="show the response's headers")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="where the body goes")
     parser.add_argument("--receipts", type=Path, metavar="FILE", help="append the receipt to this")
+    parser.add_argument(
+        "--max-time", type=float, default=3600, metavar="SECONDS", help="in all (%(default)s)"
+    )
+    parser.add_argument(
+        "--max-size",
+        type=float,
+        default=10_240,
+        metavar="MIB",
+        help="of the body, once decompressed (%(default)s)",
+    )
 
 
 def run(options: Namespace) -> int:
@@ -42,21 +62,38 @@ def run(options: Namespace) -> int:
     for path in filter(None, (options.output, options.receipts)):
         if not _is_writable(path):
             raise UsageError(f"{path} cannot be written, so nothing was sent")
+    if not (options.max_time > 0 and options.max_size > 0):
+        raise UsageError("--max-time and --max-size must be above zero")
     try:
-        with _session(options) as session, _request(session, options) as response:
-            if response.receipt:
-                _keep(response.receipt, options.receipts)
-            if options.include:
-                _say("\n".join(f"{name}: {value}" for name, value in response.headers.items()))
-            if response.ok:
-                _write_body(response, options.output)
+        with _session(options) as session, time_limit(options.max_time, options.url):
+            response = _fetch(session, options)
     except ReceiptError as error:
         _say(str(error))
         return 1
+    except RequestException as error:
+        is_paying = options.voucher or options.max_price
+        was_sent = isinstance(error, ResponseTooLarge) or not isinstance(error, ValueError)
+        warning = ". The site may have charged for it" if is_paying and was_sent else ""
+        raise UsageError(f"{error}{warning}") from None
     except ValueError as error:
         raise UsageError(error) from None
     _say(_summary(response))
     return 0 if response.ok else 1
+
+
+def _fetch(session: TermsSession, options: Namespace) -> TermsResponse:
+    try:
+        response = _request(session, options)
+    except RequestException as error:
+        _keep_receipt(error.response, options.receipts)
+        raise
+    with response:
+        _keep_receipt(response, options.receipts)
+        if options.include:
+            _say("\n".join(f"{name}: {value}" for name, value in response.headers.items()))
+        if response.ok:
+            _write_body(response, options.output, options.max_size * MIB)
+    return response
 
 
 def _is_writable(path: Path) -> bool:
@@ -67,7 +104,8 @@ def _is_writable(path: Path) -> bool:
 
 def _session(options: Namespace) -> TermsSession:
     key = load(PrivateKey.parse, options.key)
-    return TermsSession(key, options.operator, purpose=options.purpose, use=options.use)
+    session = TermsSession if options.location else _DeliveriesOnly
+    return session(key, options.operator, purpose=options.purpose, use=options.use)
 
 
 def _request(session: TermsSession, options: Namespace) -> TermsResponse:
@@ -87,7 +125,6 @@ def _request(session: TermsSession, options: Namespace) -> TermsResponse:
         options.url,
         headers=headers,
         data=options.data and options.data.encode(),
-        allow_redirects=options.location,
         timeout=TIMEOUT,
         stream=True,
     )
@@ -99,18 +136,18 @@ def _token(argument: str) -> str:
     return argument
 
 
-def _keep(receipt: Receipt, path: Path | None) -> None:
-    if path:
+def _keep_receipt(response: Response | None, path: Path | None) -> None:
+    if path and isinstance(response, TermsResponse) and response.receipt:
         with path.open("a") as file:
-            print(receipt.token, file=file)
+            print(response.receipt.token, file=file)
 
 
-def _write_body(response: TermsResponse, path: Path | None) -> None:
+def _write_body(response: TermsResponse, path: Path | None, max_bytes: float) -> None:
     with (
         path.open("wb") if path else nullcontext(sys.stdout.buffer) as output,
         tqdm(unit="B", unit_scale=True, disable=None, delay=1, leave=False) as bar,
     ):
-        for chunk in response.iter_content(64 * 1024):
+        for chunk in read_chunks(response, max_bytes):
             bar.update(output.write(chunk))
 
 

@@ -6,9 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-import requests
-
-from ..client.sites import read_body
+from ..client.deadlines import time_limit
+from ..client.transport import BoundedSession, read_body
 from ..protocol.terms_txt import MAX_BYTES
 
 TIMEOUT = 30
@@ -31,7 +30,12 @@ def read_source(source: str, well_known: str = "") -> bytes:
             return file.read(MAX_BYTES + 1)
     if source.rstrip("/").count("/") == 2:
         source = source.rstrip("/") + well_known
-    with requests.get(source, timeout=TIMEOUT, stream=True) as response:
+    with (
+        time_limit(TIMEOUT, source),
+        BoundedSession() as session,
+        session.get(source, timeout=TIMEOUT, stream=True) as response,
+    ):
+        response.raise_for_status()
         return read_body(response)
 
 

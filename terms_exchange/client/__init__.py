@@ -8,6 +8,7 @@ from .purse import Offer
 from .receipts import Receipt, ReceiptError
 from .response import TermsResponse
 from .session import TermsSession
+from .transport import ResponseTooLarge
 
 __all__ = [
     "Budget",
@@ -16,6 +17,7 @@ __all__ = [
     "PrivateKey",
     "Receipt",
     "ReceiptError",
+    "ResponseTooLarge",
     "TermsResponse",
     "TermsSession",
     "TokenIssuer",

@@ -15,12 +15,12 @@ class Budget:
 
     @property
     def committed(self) -> Price:
-        """What sites could charge: each voucher handed out, and each open or charged bid."""
+        """What sites could charge: each voucher handed out, and each bid that is open or spent."""
         return Price(self._committed, self.total.currency)
 
     @property
     def spent(self) -> Price:
-        """The sum of the verified receipts."""
+        """The sum of the verified receipts, and of each offer whose answer may hide a charge."""
         return Price(self._spent, self.total.currency)
 
     def commit(self, price: Price) -> bool:

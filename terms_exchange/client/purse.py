@@ -2,13 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from http import HTTPStatus
 from threading import Lock
 from time import time
 from typing import Any, NamedTuple
 
 from ..protocol import jws, tokens
 from ..protocol.money import Price
+from ..protocol.refusals import Code
 from .budget import Budget
+from .charges import most_charged, refusal_code
+from .response import TermsResponse
 
 
 class Offer(NamedTuple):
@@ -21,37 +26,69 @@ class Offer(NamedTuple):
     problem: Mapping[str, Any]
 
 
+@dataclass
+class HeldVoucher:
+    token: str
+    # What it is made out for, which may be more than the price.
+    value: Price
+    expires: float
+    was_sent: bool = False
+    # How many millionths of it the budget shows as spent.
+    counted: int = 0
+
+
 class Purse:
     def __init__(self, wallet: Callable[[Offer], str | None], budget: Budget) -> None:
-        self.budget = budget
-        self._wallet = wallet
-        self._unspent: defaultdict[tuple[str, Price], list[str]] = defaultdict(list)
+        self._wallet, self._budget = wallet, budget
+        self._spares: defaultdict[tuple[str, Price], list[HeldVoucher]] = defaultdict(list)
         self._lock = Lock()
 
-    def take(self, offer: Offer) -> str | None:
+    def take(self, offer: Offer) -> HeldVoucher | None:
         with self._lock:
-            unspent = self._unspent.get((offer.origin, offer.price), [])
-            while unspent:
-                if _is_current(spare := unspent.pop()):
+            spares = self._spares.get((offer.origin, offer.price), [])
+            while spares:
+                if (spare := spares.pop()).expires > time() + tokens.CLOCK_SKEW:
                     return spare
-        if not self.budget.commit(offer.price):
+        return self._ask_wallet(offer)
+
+    def settle(self, offer: Offer, voucher: HeldVoucher, response: TermsResponse | None) -> None:
+        """Count what the answer, or the lack of one, says of a voucher. Keep it if it may pay."""
+        if response is not None and response.receipt and response.receipt.price:
+            self._count(voucher, response.receipt.price)
+            return
+        is_spent = response is not None and refusal_code(response) is Code.VOUCHER_SPENT
+        if is_spent or most_charged(response, voucher.value).micros:
+            self._count(voucher, voucher.value)
+        # A voucher pays only once, so trying a doubtful one again risks nothing.
+        if response is None or response.status_code != HTTPStatus.PAYMENT_REQUIRED:
+            with self._lock:
+                self._spares[offer.origin, offer.price].append(replace(voucher, was_sent=True))
+
+    def _ask_wallet(self, offer: Offer) -> HeldVoucher | None:
+        if not self._budget.commit(offer.price):
             return None
         voucher = None
         try:
-            voucher = self._wallet(offer)
+            if token := self._wallet(offer):
+                voucher = _read(token)
         finally:
-            if not voucher:
-                self.budget.cancel(offer.price)
+            if not voucher or voucher.value != offer.price:
+                self._budget.cancel(offer.price)
+        # A site can cash a voucher for its whole value, whatever price it named.
+        if voucher and voucher.value != offer.price and not self._budget.commit(voucher.value):
+            return None
         return voucher
 
-    def put_back(self, offer: Offer, voucher: str) -> None:
-        with self._lock:
-            self._unspent[offer.origin, offer.price].append(voucher)
+    def _count(self, voucher: HeldVoucher, spent: Price) -> None:
+        self._budget.record(spent._replace(micros=spent.micros - voucher.counted))
+        voucher.counted = spent.micros
 
 
-def _is_current(voucher: str) -> bool:
+def _read(token: str) -> HeldVoucher:
     try:
-        expires = jws.read(voucher, tokens.VOUCHER_TYPE).claims.get("exp")
-    except ValueError:
-        return False
-    return isinstance(expires, int | float) and expires > time() + tokens.CLOCK_SKEW
+        claims = jws.read(token.strip(), tokens.VOUCHER_TYPE).claims
+        value = tokens.read_voucher(claims).value
+    except ValueError as error:
+        raise ValueError(f"The wallet's voucher cannot be read: {error}") from None
+    expires = claims.get("exp")
+    return HeldVoucher(token.strip(), value, expires if isinstance(expires, int | float) else 0)

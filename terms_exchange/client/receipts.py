@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from requests import RequestException
 
-from ..protocol.bids import BID_HEADERS
 from ..protocol.botauth import read_claim
 from ..protocol.components import Message
 from ..protocol.evidence import check_request
@@ -14,7 +13,7 @@ from ..protocol.receipts import price_of
 
 
 class ReceiptError(RequestException):
-    """A receipt is forged, or does not say what happened. The response is on the exception."""
+    """A receipt is forged, untrue, or missing from a charge. The response is on the exception."""
 
 
 class Receipt(NamedTuple):
@@ -41,8 +40,3 @@ def check_receipt(receipt: Receipt, sent: Message, status: int, agreed: Price | 
         raise ValueError(f"the request does not back it: {error}") from None
     if receipt.price and agreed and not agreed.covers(receipt.price):
         raise ValueError(f"it charges {receipt.price}, and {agreed} was agreed")
-    if receipt.price and sent.headers.keys().isdisjoint(["access-payment", *BID_HEADERS]):
-        raise ValueError(
-            f"it charges {receipt.price}, and nothing was agreed. Under a standing agreement, "
-            "name the most that you will pay"
-        )

@@ -1,5 +1,5 @@
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
 from threading import Lock
@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import unquote, urlsplit
 
 from cachetools import LRUCache
-from requests import PreparedRequest, Request, RequestException, Response, Session
-from requests.adapters import BaseAdapter
+from requests import PreparedRequest, Request, RequestException, Response
 from urllib3.util import parse_url
 
 from ..protocol import jws, tokens
@@ -24,16 +23,24 @@ from ..protocol.refusals import Code
 from ..protocol.terms import DENY, Purpose, Rule, Terms, Use
 from ..protocol.urls import operator_of
 from .budget import Budget
-from .purse import Offer, Purse
+from .charges import check_charge, most_charged, refusal_code
+from .deadlines import time_limit
+from .purse import HeldVoucher, Offer, Purse
 from .receipts import ReceiptError, check_receipt
 from .response import TermsResponse
 from .sites import RemoteSite
+from .transport import BoundedSession, is_refusal, total_seconds
 
 MAX_SITES = 1024
-METADATA_TIMEOUT = 10
+TOKEN_HEADERS = ("Access-Delegation", "Access-Payment")
+PAYMENT_HEADERS = ("Access-Payment", *BID_HEADERS)
+EXCHANGE_HEADERS = ("Access-Intent", "Access-Delegation", *PAYMENT_HEADERS)
+
+# Signs and sends a request with these headers, and checks its receipt against this price.
+_Send = Callable[[Mapping[str, str], Price], TermsResponse]
 
 
-class TermsSession(Session):
+class TermsSession(BoundedSession):
     """Signs every request, pays a 402 if the budget allows, and verifies each receipt.
 
     With `on_account`, it pays from the operator's account with the site. Failing that, `wallet` is
@@ -93,73 +100,78 @@ class TermsSession(Session):
         block = site.matcher.match(unquote(urlsplit(url).path)) if site.matcher else None
         return block.rules.get(self.intent.purpose, DENY) if block and self.intent else None
 
-    def get_adapter(self, url: str) -> BaseAdapter:
-        # At the adapter's level, each hop of a redirect is an exchange of its own.
-        return _Adapter(partial(self._exchange, super().get_adapter(url)))
-
     def rebuild_auth(self, prepared_request: PreparedRequest, response: Response) -> None:
         """Treat tokens that the caller put in the headers as requests treats Authorization."""
         super().rebuild_auth(prepared_request, response)
-        if self.should_strip_auth(response.url, prepared_request.url or ""):
-            for name in ("Access-Delegation", "Access-Payment"):
-                prepared_request.headers.pop(name, None)
+        if isinstance(response, TermsResponse) and response.receipt:
+            # The redirect was the delivery. What follows it is only a download.
+            prepared_request.delivery = response  # type: ignore[attr-defined]
+            _drop_headers(prepared_request, EXCHANGE_HEADERS)
+        elif self.should_strip_auth(response.url, prepared_request.url or ""):
+            _drop_headers(prepared_request, TOKEN_HEADERS)
 
-    def _exchange(self, adapter: BaseAdapter, request: PreparedRequest, **options: Any) -> Response:
-        send = partial(self._send, adapter, request, options)
-        if not self._budget:
+    def _exchange(self, request: PreparedRequest, **options: Any) -> TermsResponse:
+        if (delivery := vars(request).get("delivery")) is not None:
+            return self._download(request, options, delivery)
+        send = partial(self._send, request, options)
+        if any(name in request.headers for name in PAYMENT_HEADERS):
+            if self._budget:
+                names = "Access-Payment and crawler-*-price"
+                raise ValueError(f"A session with a budget sets the {names} headers itself.")
             return send({})
-        if any(name in request.headers for name in BID_HEADERS):
-            raise ValueError("A session with a budget sets the crawler-*-price headers itself.")
-        # Or a standing agreement would let the site charge before the budget was asked.
-        response = send({MAX_PRICE: price_header(self._budget.total._replace(micros=0))})
+        # With no bid at all, a standing agreement would let the site charge what it likes.
+        currency = self._budget.total.currency if self._budget else "USD"
+        response = send({MAX_PRICE: price_header(Price(0, currency))})
         # A body that was streamed cannot be sent again.
-        if not isinstance(request.body, bytes | str | None):
+        if not (self._budget and isinstance(request.body, bytes | str | None)):
             return response
         offer = self._offer(response)
         if offer and self._on_account and self._budget.commit(offer.price):
-            response = send({MAX_PRICE: price_header(offer.price)}, offer.price)
-            _settle_bid(self._budget, offer.price, response)
+            response = _pay_on_account(send, offer.price, self._budget)
             offer = self._offer(response)
-        if not self._purse:
-            return response
-        # Twice, because a voucher that was put back may have been spent on an answer that was lost.
-        for _ in range(2):
-            if not (offer and (voucher := self._purse.take(offer))):
+        while offer and self._purse and (voucher := self._purse.take(offer)):
+            response = _pay_by_voucher(send, offer, voucher, self._purse)
+            # One that was kept from an earlier request may have been spent on a lost answer.
+            if not (voucher.was_sent and refusal_code(response) is Code.VOUCHER_SPENT):
                 break
-            response = send({"Access-Payment": voucher}, offer.price)
-            if response.receipt and response.receipt.price:
-                self._purse.budget.record(response.receipt.price)
-            elif response.status_code != HTTPStatus.PAYMENT_REQUIRED:
-                self._purse.put_back(offer, voucher)
-            if (response.refusal or {}).get("code") != Code.VOUCHER_SPENT:
-                break
+        return response
+
+    def _download(
+        self, request: PreparedRequest, options: dict[str, Any], delivery: TermsResponse
+    ) -> TermsResponse:
+        """Follow a redirect that has a receipt. Unsigned, the request cannot be charged again."""
+        try:
+            response = _as_terms_response(self._transmit(request, **options))
+        except RequestException as error:
+            error.response = delivery
+            raise
+        response.receipt = delivery.receipt
         return response
 
     def _send(
         self,
-        adapter: BaseAdapter,
         original: PreparedRequest,
         options: dict[str, Any],
         payment: Mapping[str, str],
         agreed: Price | None = None,
     ) -> TermsResponse:
-        get = partial(self._get_unsigned, like=options)
+        get, site = partial(self._get_unsigned, like=options), self._site(original.url or "")
         if self.intent:
-            self._site(original.url or "").meet(get)
+            site.meet(get)
         request = self._sign(original, payment)
-        response = cast(TermsResponse, adapter.send(request, **options))
-        response.__class__ = TermsResponse
-        if response.headers.get("Content-Type", "").startswith("application/problem+json"):
+        response = _as_terms_response(self._transmit(request, **options))
+        if is_refusal(response):
             with suppress(ValueError):
                 response.refusal = json_object(response.content)
-        if token := response.headers.get("Access-Receipt"):
-            try:
-                receipt = self._site(response.url).verify(token, get)
+        try:
+            if token := response.headers.get("Access-Receipt"):
+                receipt = site.verify(token, get)
                 check_receipt(receipt, _message(request), response.status_code, agreed)
-            except (ValueError, RequestException) as error:
-                problem = f"The receipt from {response.url} could not be verified: {error}"
-                raise ReceiptError(problem, response=response) from error
-            response.receipt = receipt
+                response.receipt = receipt
+            check_charge(response)
+        except (ValueError, RequestException) as error:
+            problem = f"The receipt from {response.url} could not be verified: {error}"
+            raise ReceiptError(problem, response=response) from error
         return response
 
     def _sign(self, original: PreparedRequest, payment: Mapping[str, str]) -> PreparedRequest:
@@ -178,7 +190,7 @@ class TermsSession(Session):
         return request
 
     def _offer(self, response: TermsResponse) -> Offer | None:
-        if response.status_code != HTTPStatus.PAYMENT_REQUIRED:
+        if response.status_code != HTTPStatus.PAYMENT_REQUIRED or response.receipt:
             return None
         problem = response.refusal or {}
         try:
@@ -193,30 +205,50 @@ class TermsSession(Session):
         with self._lock:
             return self._sites.setdefault(origin, RemoteSite(origin))
 
+    @contextmanager
     def _get_unsigned(
         self, url: str, headers: dict[str, str], like: Mapping[str, Any] | None = None
-    ) -> Response:
+    ) -> Iterator[Response]:
         options: dict[str, Any] = dict(
             like or self.merge_environment_settings(url, {}, True, None, None)
         )
-        options |= {"stream": True, "timeout": options.get("timeout") or METADATA_TIMEOUT}
+        seconds = total_seconds(options.get("timeout"))
+        options |= {"stream": True, "timeout": options.get("timeout") or seconds}
         request = self.prepare_request(Request("GET", url, headers))
-        return super().get_adapter(url).send(request, **options)
+        # The session's own headers may hold a voucher or a delegation, which is not for this.
+        _drop_headers(request, EXCHANGE_HEADERS)
+        with time_limit(seconds, url), self._transmit(request, **options) as response:
+            yield response
 
 
-class _Adapter(BaseAdapter):
-    def __init__(self, send: Callable[..., Response]) -> None:
-        super().__init__()
-        self.send = send  # type: ignore[method-assign]
+def _pay_on_account(send: _Send, price: Price, budget: Budget) -> TermsResponse:
+    response = None
+    try:
+        response = send({MAX_PRICE: price_header(price)}, price)
+        return response
+    finally:
+        charged = most_charged(response, price)
+        budget.record(charged)
+        budget.cancel(price._replace(micros=price.micros - charged.micros))
 
 
-def _settle_bid(budget: Budget, bid: Price, response: TermsResponse) -> None:
-    if response.receipt and (price := response.receipt.price):
-        budget.record(price)
-        budget.cancel(bid._replace(micros=bid.micros - price.micros))
-    # A proxy's error may stand in for an answer that was charged for.
-    elif response.refusal or response.status_code < HTTPStatus.INTERNAL_SERVER_ERROR:
-        budget.cancel(bid)
+def _pay_by_voucher(send: _Send, offer: Offer, voucher: HeldVoucher, purse: Purse) -> TermsResponse:
+    response = None
+    try:
+        response = send({"Access-Payment": voucher.token}, offer.price)
+        return response
+    finally:
+        purse.settle(offer, voucher, response)
+
+
+def _drop_headers(request: PreparedRequest, names: Iterable[str]) -> None:
+    for name in names:
+        request.headers.pop(name, None)
+
+
+def _as_terms_response(response: Response) -> TermsResponse:
+    response.__class__ = TermsResponse
+    return cast(TermsResponse, response)
 
 
 def _message(request: PreparedRequest) -> Message:

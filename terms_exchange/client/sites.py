@@ -1,7 +1,7 @@
 """What a session has read of the sites that it visits: their terms and their keys."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from time import monotonic
@@ -16,11 +16,12 @@ from ..protocol.receipts import RECEIPT_TYPE, verify_receipt
 from ..protocol.terms import Terms
 from ..protocol.urls import DIRECTORY_PATH, TERMS_PATH
 from .receipts import Receipt
+from .transport import read_body
 
 TERMS_MAX_AGE = 300
 
-# Sends an unsigned GET with these headers, and leaves the body to be streamed.
-Get = Callable[[str, dict[str, str]], Response]
+# Sends an unsigned GET with these headers. The answer is to be read inside the block, in time.
+Get = Callable[[str, dict[str, str]], AbstractContextManager[Response]]
 
 
 @dataclass
@@ -48,10 +49,11 @@ class RemoteSite:
         if self._read_at is not None and monotonic() - self._read_at < TERMS_MAX_AGE:
             return
         headers = {"If-None-Match": self._etag} if self._etag else {}
-        with closing(get(self.origin + TERMS_PATH, headers)) as response:
+        with get(self.origin + TERMS_PATH, headers) as response:
             if response.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
                 self.terms, self.matcher, self._etag = None, None, ""
             elif response.status_code != HTTPStatus.NOT_MODIFIED:
+                response.raise_for_status()
                 self.terms = terms_txt.parse(read_body(response))
                 self.matcher = Matcher(self.terms.blocks)
                 self._etag = response.headers.get("ETag", "")
@@ -61,7 +63,9 @@ class RemoteSite:
         """Return a receipt that this site signed, or raise `ValueError`."""
         keys = self._keys
         if keys is None or not keys.find(jws.read(token, RECEIPT_TYPE).key_id):
-            self.refresh_terms(get)
+            # Without the terms, the keys are looked for in their usual place.
+            with suppress(ValueError, RequestException):
+                self.refresh_terms(get)
             keys = self._keys = self._read_keys(get)
         return Receipt(token, verify_receipt(token, keys))
 
@@ -70,15 +74,6 @@ class RemoteSite:
         # Only at the site itself: its terms must not send us to other hosts.
         if not url.startswith(f"{self.origin}/"):
             url = self.origin + DIRECTORY_PATH
-        with closing(get(url, {"Cache-Control": "no-cache"})) as response:
+        with get(url, {"Cache-Control": "no-cache"}) as response:
+            response.raise_for_status()
             return KeySet.from_json(json_object(read_body(response)))
-
-
-def read_body(response: Response) -> bytes:
-    response.raise_for_status()
-    body = b""
-    for chunk in response.iter_content(64 * 1024):
-        body += chunk
-        if len(body) > terms_txt.MAX_BYTES:
-            raise ValueError(f"{response.url} is larger than 1 MiB")
-    return body

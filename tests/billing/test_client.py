@@ -8,6 +8,7 @@ import pytest
 from terms_exchange.cli import main
 from terms_exchange.client import Budget, Price, TermsSession
 from terms_exchange.testing import Crawler
+from tests.support.servers import PATIENCE
 
 from .conftest import OPERATOR, owed, set_account
 
@@ -19,7 +20,7 @@ def crawler(live_server, terms):
 
 def fetch(crawler, method="GET", **options):
     with TermsSession(crawler.key, OPERATOR, purpose="train-ai", **options) as session:
-        return session.request(method, f"{crawler.site}/news/a", timeout=30)
+        return session.request(method, f"{crawler.site}/news/a", timeout=PATIENCE)
 
 
 def test_racing_threads_keep_to_the_budget_under_a_standing_agreement(crawler, account):

@@ -111,20 +111,6 @@ def test_a_voucher_that_bought_nothing_is_used_again(site, open_session, offers)
     assert (len(offers), budget.spent.micros) == (1, 2000)
 
 
-def test_a_voucher_spent_on_a_lost_answer_is_replaced(site, open_session, offers):
-    class Gateway(HTTPAdapter):
-        def send(self, request, **options):
-            response = super().send(request, **options)
-            if response.headers.pop("Access-Receipt", None):
-                response.status_code = 504
-            return response
-
-    session = open_session("train-ai", budget=Budget("1", "USD"))
-    session.mount(f"{site}/news/lost", Gateway())
-    assert session.get(f"{site}/news/lost").status_code == 504
-    assert (session.get(f"{site}/news/a").status_code, len(offers)) == (200, 2)
-
-
 @pytest.mark.parametrize("location", ["/news/caf%c3%a9", "/news/a b"])
 def test_a_redirect_is_signed_as_it_is_sent(site, open_session, monkeypatch, location):
     monkeypatch.setitem(views.BEHAVIOURS, "away", lambda request: HttpResponseRedirect(location))
@@ -133,7 +119,8 @@ def test_a_redirect_is_signed_as_it_is_sent(site, open_session, monkeypatch, loc
 
 def test_a_delegation_goes_only_to_its_own_site(site, crawler, open_session, monkeypatch):
     elsewhere = site.replace("localhost", "127.0.0.1") + "/news/whoami"
-    monkeypatch.setitem(views.BEHAVIOURS, "away", lambda request: HttpResponseRedirect(elsewhere))
+    moved = HttpResponseRedirect(elsewhere, status=301)
+    monkeypatch.setitem(views.BEHAVIOURS, "away", lambda request: moved)
     session = open_session(
         "agent", delegations=[crawler.delegation("read:members")], budget=Budget("1", "USD")
     )
@@ -162,7 +149,7 @@ PRICE = {"price": {"amount": "1", "currency": "USD"}, "payment": {"method": "acc
         ({"purpose": "train-ai"}, None, "for the purpose"),
         ({"sig": "x"}, None, "its signature is not"),
         ({"digest": "x"}, None, "its digest"),
-        (PRICE, None, "charges 1 USD, and nothing was agreed"),
+        (PRICE, None, "offers at most 0 USD, not 1 USD"),
     ],
 )
 def test_a_false_receipt_is_an_error(site, open_session, changes, key, reason):

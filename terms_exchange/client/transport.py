@@ -1,0 +1,93 @@
+"""Bounds, in size and time, on each body that is read without the caller having asked for it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from http import HTTPStatus
+from typing import Any
+
+from requests import PreparedRequest, RequestException, Response, Session
+from requests.adapters import BaseAdapter, HTTPAdapter
+from urllib3 import Timeout
+
+from ..protocol.terms_txt import MAX_BYTES
+from .deadlines import apply_time_limits, time_limit
+
+# For a caller that gave no timeout.
+DEFAULT_SECONDS = 10
+MIB = 1024 * 1024
+
+
+class ResponseTooLarge(RequestException, ValueError):
+    """A body passed its limit once it was decompressed."""
+
+
+class BoundedSession(Session):
+    """Reads the bodies of redirects and refusals within bounds, and obeys `time_limit`."""
+
+    def get_adapter(self, url: str) -> BaseAdapter:
+        super().get_adapter(url)  # Raises for a scheme that has no adapter.
+        # At the adapter's level, each hop of a redirect is an exchange of its own.
+        return _Adapter(self._exchange)
+
+    def _exchange(self, request: PreparedRequest, **options: Any) -> Response:
+        return self._transmit(request, **options)
+
+    def _transmit(self, request: PreparedRequest, **options: Any) -> Response:
+        url = request.url or ""
+        adapter = super().get_adapter(url)
+        if isinstance(adapter, HTTPAdapter):
+            apply_time_limits(adapter, url, options.get("proxies"))
+        response = adapter.send(request, **options)
+        # requests would read a redirect's whole body, even for a caller that streams.
+        if response.is_redirect or is_refusal(response):
+            _preload(response, total_seconds(options.get("timeout")))
+        return response
+
+
+class _Adapter(BaseAdapter):
+    def __init__(self, send: Callable[..., Response]) -> None:
+        super().__init__()
+        self.send = send  # type: ignore[method-assign]
+
+
+def is_refusal(response: Response) -> bool:
+    is_problem = response.headers.get("Content-Type", "").startswith("application/problem+json")
+    return response.status_code == HTTPStatus.PAYMENT_REQUIRED or (is_problem and not response.ok)
+
+
+def total_seconds(timeout: Any) -> float:
+    """Turn any form of the `timeout` of `requests` into a limit on a whole answer."""
+    if isinstance(timeout, Timeout):
+        timeout = timeout.total or timeout.read_timeout
+    if isinstance(timeout, tuple):
+        timeout = timeout[1] and (timeout[0] or 0) + timeout[1]
+    return timeout if isinstance(timeout, int | float) else DEFAULT_SECONDS
+
+
+def read_chunks(response: Response, max_bytes: float) -> Iterator[bytes]:
+    size = 0
+    # urllib3 decompresses no more than the chunk that it is asked for.
+    for chunk in response.iter_content(64 * 1024):
+        size += len(chunk)
+        if size > max_bytes:
+            problem = f"{response.url} is larger than {max_bytes / MIB:g} MiB"
+            raise ResponseTooLarge(problem, response=response)
+        yield chunk
+
+
+def read_body(response: Response) -> bytes:
+    return b"".join(read_chunks(response, MAX_BYTES))
+
+
+def _preload(response: Response, seconds: float) -> None:
+    """Fill in `response.content`, so that nothing reads the socket again."""
+    content = b""
+    try:
+        with closing(response), time_limit(seconds, response.url):
+            content = read_body(response)
+    except RequestException:
+        # A redirect may have been paid for, and can be followed without its body.
+        if not response.is_redirect:
+            raise
+    finally:
+        response._content, response._content_consumed = content, True
