@@ -3,6 +3,7 @@ from threading import Event
 
 from terms_exchange.gate import housekeeper
 from terms_exchange.gate.housekeeper import Chore, Housekeeper
+from tests.support.servers import PATIENCE
 
 
 def test_a_failing_chore_is_logged_once_and_holds_up_no_other(monkeypatch, caplog):
@@ -20,7 +21,7 @@ def test_a_failing_chore_is_logged_once_and_holds_up_no_other(monkeypatch, caplo
         Chore("save", at_exit.append, every=3600, at_exit=True),
     )
     keeper.start()
-    assert done.wait(10)
+    assert done.wait(PATIENCE)
     keeper.stop()
     assert [record.levelno for record in caplog.records] == [logging.ERROR]
     assert len(at_exit) == 2
@@ -38,6 +39,6 @@ def test_chores_go_on_when_the_clock_is_set_back(monkeypatch):
 
     keeper = Housekeeper(Chore("count", count, every=0.001))
     keeper.start()
-    was_done = done.wait(10)
+    was_done = done.wait(PATIENCE)
     keeper.stop()
     assert was_done

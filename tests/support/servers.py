@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from uuid import uuid4
@@ -25,6 +25,8 @@ PATIENCE = 120
 PATIENT_SQLITE = {"OPTIONS": {"timeout": PATIENCE}}
 NOT_LISTENING = redis.ConnectionError, psycopg.OperationalError, pymysql.OperationalError
 
+_port_holders = ExitStack()
+
 
 class NotInstalled(Exception):
     """A program is missing. The message says what to install."""
@@ -37,16 +39,16 @@ def find_program(name, package, *folders):
     raise NotInstalled(f"{name} is not on PATH: install the {package} package")
 
 
-def reserve_port():
-    """Return a socket that holds a port, so that the system gives that port to nobody else.
+def free_port():
+    """Return a port that the system gives to nobody else while this process lives.
 
-    It never listens, so a server that sets SO_REUSEADDR, as all of these do, can bind there too.
+    The socket that holds it never listens, so a server that sets SO_REUSEADDR can bind there too.
     """
-    holder = socket.socket()
+    holder = _port_holders.enter_context(socket.socket())
     holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     # On every address: the BSDs let two sockets share a port only if their addresses differ.
     holder.bind(("", 0))
-    return holder
+    return holder.getsockname()[1]
 
 
 def wait_until(condition, what, seconds=PATIENCE):
@@ -78,8 +80,7 @@ class Server:
     unprivileged_user = None
 
     def __init__(self):
-        self._reservation = reserve_port()
-        self.port = self._reservation.getsockname()[1]
+        self.port = free_port()
         self.process = None
 
     def prepare(self):
@@ -155,7 +156,6 @@ class Server:
 
     def __exit__(self, *exc_info):
         self.stop()
-        self._reservation.close()
         shutil.rmtree(self.folder)
 
 
