@@ -58,8 +58,9 @@ class Site:
         self.urls = origin.urls
         self.contact = origin.contact
         revision = cast(Revision, origin.revision)
+        mode = origin.observe, origin.observe_closed, observed
         # With the time, because a rollback or a restored backup can use a key again.
-        self._inputs = origin.revision_id, revision.created_at, origin.observe, observed
+        self._inputs = origin.revision_id, revision.created_at, mode
         self._addresses = {
             authority_of(url): Address(url.partition(":")[0], authority_of(url), is_ours=True)
             for url in self.urls
@@ -74,7 +75,11 @@ class Site:
             return
         self.terms = terms_txt.parse(revision.text)
         self.blocks = tuple(
-            replace(block, section=block.path, observed=origin.observe or block.path in observed)
+            replace(
+                block,
+                section=block.path,
+                observed=block.path in observed or origin.observes(closed=block.is_closed),
+            )
             for block in self.terms.blocks
         )
         self.matcher = Matcher(

@@ -22,6 +22,8 @@ class Origin(Compiled):
     contact = models.CharField(_("contact"), max_length=MAX_URL_LENGTH, blank=True)
     payments = models.JSONField(_("ways to pay"), default=list, blank=True)
     observe = models.BooleanField(_("observe only"), default=False)
+    # Whether observing the site also opens its closed paths. Set by `modes.set_observing`.
+    observe_closed = models.BooleanField(_("observe closed paths too"), default=False)
     revision = models.ForeignKey(
         "Revision", models.PROTECT, null=True, editable=False, related_name="+"
     )
@@ -45,6 +47,10 @@ class Origin(Compiled):
     def urls(self) -> list[str]:
         return [url for url in (self.url, *self.aliases) if url]
 
+    def observes(self, *, closed: bool) -> bool:
+        """Tell whether the site's mode reaches its closed paths, or else its open ones."""
+        return self.observe and (self.observe_closed or not closed)
+
 
 class PathRule(Model):
     """One block. Its path is the one that Django routes, with no mount prefix."""
@@ -52,6 +58,7 @@ class PathRule(Model):
     origin = models.ForeignKey(Origin, models.CASCADE, related_name="path_rules")
     path = ExactCharField(_("path"), max_length=MAX_PATTERN_LENGTH)
     unsigned = models.CharField(max_length=16, choices=choices(Unsigned), default="allow")
+    # On a closed path this opens the pages, so it is set there only if an editor asks for that.
     observe = models.BooleanField(_("observe only"), default=False)
     # Empty for a rule that a person typed; otherwise it names whatever generates the rule.
     source = models.CharField(max_length=50, blank=True, editable=False)
@@ -100,8 +107,10 @@ class Revision(AppendOnly):
     text = models.TextField()
     # The paths in the text that nobody typed.
     generated = models.JSONField(default=list)
+    # The paths that were observed on their own, for a roll-back that restores one.
+    observed = models.JSONField(default=list)
     author = models.CharField(_("author"), max_length=255, blank=True)
-    note = models.CharField(_("change"), max_length=255, blank=True)
+    note = models.TextField(_("change"), blank=True)
     created_at = models.DateTimeField(_("published"), auto_now_add=True)
 
     class Meta(AppendOnly.Meta):

@@ -25,7 +25,7 @@ class Conflict(Exception):
 
 def merge(loaded: Mapping[str, Any], mine: Values, current: Values) -> Values:
     """Return `current` with the changes from `loaded` to `mine`, or raise `Conflict`."""
-    changes = {key: value for key, value in mine.items() if value != loaded[key]}
+    changes = {key: value for key, value in mine.items() if value != loaded.get(key, value)}
     clashes = [key for key, value in changes.items() if current[key] not in (loaded[key], value)]
     if not clashes:
         return current | changes
@@ -37,7 +37,12 @@ def merge(loaded: Mapping[str, Any], mine: Values, current: Values) -> Values:
 
 
 def values_of(block: Block) -> Values:
-    values: Values = {"path": block.path, "unsigned": block.unsigned, "observe": block.observed}
+    values: Values = {
+        "path": block.path,
+        "unsigned": block.unsigned,
+        "observe": block.observed,
+        "observe_closed": block.observed and block.is_closed,
+    }
     for purpose in Purpose:
         rule = block.rules.get(purpose)
         line: Values = dict.fromkeys(_PARTS) | {"action": rule.action if rule else ""}
@@ -67,7 +72,9 @@ def block_of(values: Values) -> Block:
             rule = Rule(Action(action), price, Use(use), frozenset(scope.split()))
             usual = operators == USUAL and _usually_needs_approval(rule, unsigned)
             rules[purpose] = rule._replace(approved_only=usual or operators == APPROVED)
-    return Block(values["path"], unsigned, rules, observed=values["observe"])
+    # Observing would open a closed path to everyone, so that takes a choice of its own.
+    observed = values["observe"] and (unsigned is Unsigned.ALLOW or values["observe_closed"])
+    return Block(values["path"], unsigned, rules, observed=observed)
 
 
 def _usually_needs_approval(rule: Rule, unsigned: Unsigned) -> bool:

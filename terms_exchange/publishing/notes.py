@@ -1,10 +1,26 @@
 """Wording for what a publication did, in the history and wherever it is reported."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from django.utils.encoding import uri_to_iri
 from django.utils.translation import gettext
 
 NAMED = 10
+
+
+def join_notes(*notes: str) -> str:
+    return ". ".join(note for note in notes if note)
+
+
+def about_paths(*sentences: tuple[str, Iterable[str]]) -> list[str]:
+    """Put each group of paths in its sentence's %s. A group that is empty is left out."""
+    groups = ((text, sorted(map(_with_accents, paths))) for text, paths in sentences)
+    return [text % some_of(paths) for text, paths in groups if paths]
+
+
+def _with_accents(path: str) -> str:
+    text = uri_to_iri(path)
+    return text if text.isprintable() else path
 
 
 def some_of(names: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """The one way in which terms change."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from django.conf import settings
@@ -15,6 +15,8 @@ from ..protocol.terms import Block, Payment, Terms
 from ..protocol.terms_txt import MAX_BLOCKS, MAX_BYTES, Problem, TermsError
 from ..protocol.urls import MAX_URL_LENGTH
 from .changes import comparable
+from .modes import Mode, describe_change, keep_observed
+from .notes import about_paths, join_notes
 from .origins import check_addresses
 from .prefixes import add_languages, language_prefixes, remove_languages, remove_mount, to_public
 from .rules import generated_paths, read_blocks, replace_blocks, typed_blocks
@@ -33,18 +35,21 @@ def publish(
 ) -> Revision:
     """Run `edit` on an origin's rules under the lock, and publish the result if it differs.
 
-    `origin` is reloaded first. Returns the revision in force; on any error, nothing has changed.
+    `origin` is reloaded first. Any change of observe mode is added to the note, so no caller can
+    leave one out. Returns the revision in force; on any error, nothing has changed.
     """
     with Generation.locked():
         origin.refresh_from_db()
         settings_before = _settings_of(origin)
+        mode_before = Mode.of(origin) if origin.revision_id else Mode()
         edit()
         rules_edited.send(Origin, origin=origin)
         payments = tuple(Payment(*payment) for payment in origin.payments)
         terms = Terms(read_blocks(origin.path_rules.all()), payments)
-        current = origin.revision
+        current, mode = origin.revision, Mode.of(origin)
         if (
             current is None
+            or mode != mode_before
             or _settings_of(origin) != settings_before
             or comparable(_text(terms, current.terms_id)) != comparable(current.text)
         ):
@@ -56,8 +61,9 @@ def publish(
                 terms_id=terms_id,
                 text=_text(terms, terms_id),
                 generated=sorted(generated_paths(origin)),
+                observed=sorted(mode.marked),
                 author=author[:255],
-                note=note[:255],
+                note=join_notes(note, *describe_change(mode_before, mode)),
             )
             origin.save()
         return current
@@ -74,7 +80,11 @@ def add_origin(url: str, *, author: str = "") -> Origin:
     with Generation.locked():
         first = default_origin()
         origin = Origin(
-            url=url, contact=first.contact, payments=first.payments, observe=first.observe
+            url=url,
+            contact=first.contact,
+            payments=first.payments,
+            observe=first.observe,
+            observe_closed=first.observe_closed,
         )
         check_addresses(origin)
         origin.save()
@@ -86,18 +96,42 @@ def add_origin(url: str, *, author: str = "") -> Origin:
 
 def roll_back(revision: Revision, *, author: str = "", note: str = "") -> Revision:
     """Publish an earlier revision's typed terms again, as a new revision."""
-    origin = revision.origin
+    origin, terms = revision.origin, typed_terms(revision)
+    with Generation.locked():
+        # `publish` names the paths that change mode, but cannot know what a restored one had.
+        unmarked = keep_observed(origin, terms.blocks, revision.observed)[1]
+        restored = unmarked.difference(origin.path_rules.values_list("path", flat=True))
+        text = gettext("Restored %s as closed, and no longer observed on its own")
+        return publish(
+            origin,
+            lambda: _replace(origin, terms, revision.observed),
+            author=author,
+            note=join_notes(note, *about_paths((text, restored))),
+        )
+
+
+def typed_terms(revision: Revision) -> Terms:
     terms, generated = terms_txt.parse(revision.text), set(revision.generated)
-    terms = replace(terms, blocks=tuple(b for b in terms.blocks if b.path not in generated))
-    return publish(origin, lambda: _replace(origin, terms), author=author, note=note)
+    return replace(terms, blocks=tuple(b for b in terms.blocks if b.path not in generated))
 
 
 def import_terms(
-    origin: Origin, terms: Terms, *, mount: str | None = None, author: str = "", note: str = ""
+    origin: Origin,
+    terms: Terms,
+    *,
+    mount: str | None = None,
+    configure: Callable[[], object] | None = None,
+    author: str = "",
+    note: str = "",
 ) -> Revision:
-    """Replace an origin's terms with those of a file, as `terms_txt.parse_draft` reads it."""
+    """Replace an origin's terms with those of a file, as `terms_txt.parse_draft` reads it.
+
+    `configure` changes the origin's settings first, as part of the same revision.
+    """
 
     def edit() -> None:
+        if configure:
+            configure()
         _replace(origin, replace(terms, blocks=routed_blocks(origin, terms, mount)))
 
     return publish(origin, edit, author=author, note=note, terms_id=terms.id)
@@ -130,15 +164,15 @@ def _generated_blocks(origin: Origin, terms_id: str, prefixes: Sequence[str]) ->
     return [block for block in generated if block.path not in typed]
 
 
-def _replace(origin: Origin, terms: Terms) -> None:
-    replace_blocks(origin, terms.blocks)
+def _replace(origin: Origin, terms: Terms, observed_earlier: Collection[str] = ()) -> None:
+    blocks, _unmarked = keep_observed(origin, terms.blocks, observed_earlier)
+    replace_blocks(origin, blocks)
     origin.payments = [list(payment) for payment in terms.payments]
 
 
 def _settings_of(origin: Origin) -> tuple[object, ...]:
     """Return what the file does not carry. A change to it still gets a revision, for its author."""
-    observed = set(origin.path_rules.filter(observe=True).values_list("path", flat=True))
-    return origin.urls, origin.contact, origin.observe, observed
+    return origin.urls, origin.contact
 
 
 def _text(terms: Terms, terms_id: str) -> str:

@@ -28,19 +28,18 @@ def read_blocks(path_rules: QuerySet[PathRule]) -> tuple[Block, ...]:
 
 
 def replace_blocks(origin: Origin, blocks: Iterable[Block]) -> None:
-    """Make `blocks` the origin's typed rules. Observed paths stay so.
+    """Make `blocks` the origin's typed rules.
 
     A generated rule gives way to a typed one at its path, and `publish` generates it anew.
     """
     typed = origin.path_rules.filter(source="")
-    observed = set(typed.filter(observe=True).values_list("path", flat=True))
     sql.delete(PurposeRule.objects.filter(path_rule__in=typed.order_by().values("pk")))
     sql.delete(typed)
     by_path = {block.path: block for block in blocks}
     origin.path_rules.filter(path__in=generated_paths(origin) & by_path.keys()).delete()
     PathRule.objects.bulk_create(
         (
-            PathRule(origin=origin, path=path, unsigned=block.unsigned, observe=path in observed)
+            PathRule(origin=origin, path=path, unsigned=block.unsigned, observe=block.observed)
             for path, block in by_path.items()
         ),
         _BATCH_SIZE,

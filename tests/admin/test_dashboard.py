@@ -97,7 +97,7 @@ def test_signed_verified_and_claimed_traffic_are_told_apart(admin_client, terms)
 
 def test_warnings_and_observed_outcomes_are_put_in_words(admin_client, client, crawler):
     crawler.get("/private/a", purpose="search", use="reference")
-    models.Origin.objects.update(observe=True)
+    models.Origin.objects.update(observe=True, observe_closed=True)
     client.get("/members/a")
     text = page(admin_client)
     assert "A search engine is being refused" in text

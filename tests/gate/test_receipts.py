@@ -173,7 +173,7 @@ def test_every_outcome_is_tallied_and_a_forger_is_never_named(send, ask, buy, cr
 
 
 def test_observing_refuses_nothing_grants_nothing_and_charges_nothing(send, ask, crawler):
-    Origin.objects.update(observe=True)
+    Origin.objects.update(observe=True, observe_closed=True)
     assert send("/members/public")["Cache-Control"].startswith("public")
     assert ask("/members/a", "train-ai").content == STORY
     tokens = {"delegation": crawler.delegation("read:members"), "voucher": crawler.voucher("1")}

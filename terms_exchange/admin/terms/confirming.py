@@ -1,6 +1,6 @@
 """Showing what a change would do, and applying it only to the terms that it was shown against."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from ...models import Origin
 from ...protocol.terms_txt import TermsError
 from ...publishing.changes import Outline, changed_paths
+from ...publishing.notes import about_paths
 from ...publishing.rules import generated_paths
 from .inputs import readable
 from .page import PER_PAGE, Page
@@ -71,8 +72,12 @@ class Confirming(Page):
         proposed: Outline,
         apply: Callable[[Origin], object],
         carried: Mapping[str, str] | None = None,
+        unmarked: Collection[str] = (),
     ) -> HttpResponse:
-        """Show the differences or, once they are confirmed, `apply` them. `carried` is reposted."""
+        """Show the differences or, once they are confirmed, `apply` them. `carried` is reposted.
+
+        `unmarked` are the observed paths that the change would leave closed, and so not observed.
+        """
         data = self.request.POST
         page_number = data.get("p")
         try:
@@ -96,8 +101,10 @@ class Confirming(Page):
         if self.origin.pk:
             kept = generated_paths(self.origin) - proposed.sections.keys()
             proposed = proposed.taking(kept, self.current)
+        text = gettext("These paths will be closed, and no longer observed on their own: %s.")
         return self.render(
             "confirm",
+            warnings=about_paths((text, unmarked)),
             lead=self.lead,
             button=self.button,
             carried={**(carried or {}), "version": version_of(self.origin)},

@@ -8,7 +8,8 @@ from django.utils.translation import gettext_lazy as _
 
 from ...models import Origin, Revision
 from ...publishing.changes import Outline
-from ...publishing.publisher import roll_back
+from ...publishing.modes import keep_observed
+from ...publishing.publisher import roll_back, typed_terms
 from .confirming import Confirming, diff
 from .page import Page
 
@@ -47,16 +48,19 @@ class RollBack(Confirming):
     title = _("Roll back?")
     lead = _(
         "The earlier paths and ways to pay are published again, and the history is kept. "
-        "Observe mode and the site's addresses stay as they are."
+        "The site's addresses and observe mode stay as they are. A path that comes back is "
+        "observed if it was then, unless it is closed."
     )
     button = _("Yes, roll back")
 
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
         revision = get_object_or_404(_revisions(self.origin), pk=pk)
         note = gettext("Rolled back to %s") % revision.terms_id
+        blocks = typed_terms(revision).blocks
         return self.confirm(
             Outline.of(revision.text).taking(revision.generated, Outline.of("")),
             lambda origin: roll_back(revision, author=self.author, note=note),
+            unmarked=keep_observed(self.origin, blocks, revision.observed)[1],
         )
 
     post = get

@@ -95,6 +95,14 @@ def typed_currency(text: str) -> str:
         raise ValidationError(_("Give a three-letter currency code, such as USD or EUR.")) from None
 
 
+def check_observe_choices(form: "MergingForm") -> None:
+    """Refuse a new tick for closed paths that would be dropped for want of “Observe only”."""
+    data = form.cleaned_data
+    was_ticked = data.get("loaded", {}).get("observe_closed")
+    if data.get("observe_closed") and not (data.get("observe") or was_ticked):
+        form.add_error("observe_closed", _("Tick “Observe only” too, or clear this box."))
+
+
 class LoadedField(forms.CharField):
     """Carries the values that a form was loaded with, for merging when it is saved."""
 

@@ -65,6 +65,8 @@ class Grid(Page):
             "url": self.url("edit", path=row.path),
             "source": row.source,
             "observed": row.observe,
+            "stays_enforced": self.origin.observe
+            and not (row.observe or self.origin.observes(closed=block.is_closed)),
             "unsigned": labels.UNSIGNED_RULES[block.unsigned],
             "cells": [summarize(block.rules.get(purpose)) for purpose in Purpose],
             "warnings": [WARNINGS[each] for each in advice if each is not Advice.NO_WAY_TO_PAY],

@@ -13,7 +13,14 @@ from ...protocol.terms_txt import check_scope
 from ...publishing.merging import ANY, APPROVED, USUAL, Values, block_of
 from ...publishing.presets import DEFAULT_PRICE
 from .. import labels
-from .inputs import MergingForm, readable, typed_amount, typed_currency, typed_pattern
+from .inputs import (
+    MergingForm,
+    check_observe_choices,
+    readable,
+    typed_amount,
+    typed_currency,
+    typed_pattern,
+)
 from .wording import NOT_STATED, READERS
 
 _UNSIGNED = {
@@ -54,6 +61,11 @@ class PathForm(MergingForm):
         required=False,
         help_text=_("Refuse and charge nothing here, and count what would have happened."),
     )
+    observe_closed = forms.BooleanField(
+        label=_("Observe it even if it is closed"),
+        required=False,
+        help_text=_("Everyone can then read these pages. Otherwise a closed path stays enforced."),
+    )
 
     def __init__(self, data: Any, loaded: Values, *, hosts: Collection[str], mount: str) -> None:
         super().__init__(data, initial=_initial(loaded))
@@ -76,9 +88,9 @@ class PathForm(MergingForm):
         return typed_pattern(self.cleaned_data["path"], hosts=self.hosts, mount=self.mount)
 
     def clean(self) -> None:
-        self.values: Values = {
-            name: self.cleaned_data.get(name) for name in ("path", "unsigned", "observe")
-        }
+        check_observe_choices(self)
+        names = "path", "unsigned", "observe", "observe_closed"
+        self.values: Values = {name: self.cleaned_data.get(name) for name in names}
         for purpose in Purpose:
             self.values |= {f"{purpose}.{k}": v for k, v in self._clean_line(purpose).items()}
 

@@ -1,5 +1,6 @@
 """Adding, changing and removing one path."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,8 @@ from ...protocol.terms_txt import TermsError
 from ...protocol.urls import authority_of
 from ...publishing.changes import Outline
 from ...publishing.merging import Conflict, Values, block_of, merge, values_of
+from ...publishing.modes import closed_above
+from ...publishing.notes import some_of
 from ...publishing.presets import Preset, preset_block
 from ...publishing.publisher import publish
 from ...publishing.rules import read_blocks, write_block
@@ -26,16 +29,34 @@ from .page import Page
 from .path_form import PathForm
 from .wording import WARNINGS, describe, new_warnings
 
+_NOT_OBSERVED = _(
+    "“Observe only” was not applied, because it would open this closed path to everyone. "
+    "If you want that, tick “Observe it even if it is closed” too."
+)
+
 
 class _Risky(Exception):
-    """The edit would lock somebody out, and the editor has not said to go on."""
+    """The edit would lock somebody out or let them in, and the editor has not said to go on."""
 
 
-def check_risks(request: HttpRequest, before: Block | None, after: Block, origin: Origin) -> None:
-    risks = new_warnings(before, after, origin.payments)
-    risks = [advice for advice in risks if advice is not Advice.NO_WAY_TO_PAY]
-    if {advice.name for advice in risks} - set(request.POST.get("anyway", "").split()):
-        raise _Risky(*risks)
+def check_risks(
+    request: HttpRequest,
+    before: Block | None,
+    after: Block,
+    origin: Origin,
+    opened: Collection[str] = (),
+) -> None:
+    """Ask before `after` is published. `opened` are the closed paths whose pages it would open."""
+    advised = new_warnings(before, after, origin.payments)
+    risks: dict[str, Any] = {
+        each.name: WARNINGS[each] for each in advised if each is not Advice.NO_WAY_TO_PAY
+    }
+    if opened:
+        risks["OPENS_CLOSED_PAGES"] = gettext(
+            "This opens to everyone pages that %s keeps closed, also in observe mode."
+        ) % some_of([readable(path) for path in opened])
+    if risks.keys() - set(request.POST.get("anyway", "").split()):
+        raise _Risky(risks)
 
 
 def _block_in(row: PathRule) -> Block:
@@ -57,8 +78,7 @@ class AddPath(Page):
             with self.editing() as origin:
                 self.save(origin, form)
         except _Risky as risky:
-            risks = {advice.name: WARNINGS[advice] for advice in risky.args}
-            return self.render(form=form, risks=risks)
+            return self.render(form=form, risks=risky.args[0])
         except Conflict as conflict:
             form.accept({key: conflict.current[key] for key in conflict.keys})
             return self.render(form=form, conflicts=_explain(conflict, form.values))
@@ -67,6 +87,8 @@ class AddPath(Page):
         except TermsError as error:
             form.add_error(None, str(error))
         else:
+            if form.values["observe"] and not block_of(form.values).observed:
+                messages.warning(request, _NOT_OBSERVED)
             return self.to_grid()
         return self.render(form=form)
 
@@ -82,16 +104,19 @@ class AddPath(Page):
     def save(self, origin: Origin, form: PathForm) -> None:
         row = self._row_to_save(origin, form)
         before = _block_in(row) if row.pk else None
-        values = form.values
         if before:
-            values = merge(form.cleaned_data["loaded"], values, values_of(before))
-        block = block_of(values)
+            form.values = merge(form.cleaned_data["loaded"], form.values, values_of(before))
+        block = block_of(form.values)
         if origin.path_rules.filter(path=block.path).exclude(pk=row.pk).exists():
             taken = gettext("%s already has terms. Change them there, or choose another path.")
             raise ValidationError({"path": taken % readable(block.path)})
         # Moved to another path, old terms lock out new pages.
         in_place = before if before and before.path == block.path else None
-        check_risks(self.request, in_place, block, origin)
+        opened = []
+        if not in_place and (block.observed or not block.is_closed):
+            others = read_blocks(origin.path_rules.exclude(pk=row.pk))
+            opened = closed_above(origin, block.path, others)
+        check_risks(self.request, in_place, block, origin, opened)
         note = _note(before, block) % {"path": readable(block.path)}
         publish(origin, lambda: write_block(row, block), author=self.author, note=note)
 
@@ -160,12 +185,8 @@ def _asked_path(request: HttpRequest) -> str:
 def _note(before: Block | None, after: Block) -> str:
     if before is None:
         return gettext("Added %(path)s")
-    notes = [gettext("Changed %(path)s")] if before != after else []
-    if after.observed and not before.observed:
-        notes.append(gettext("Started observing %(path)s"))
-    if before.observed and not after.observed:
-        notes.append(gettext("Started enforcing %(path)s"))
-    return ". ".join(notes)
+    # `publish` adds any change of mode.
+    return gettext("Changed %(path)s") if before != after else ""
 
 
 def _explain(conflict: Conflict, mine: Values) -> list[tuple[Any, str, str]]:

@@ -16,6 +16,7 @@ from ...protocol import terms_txt
 from ...protocol.money import Price
 from ...protocol.terms import Terms
 from ...publishing.changes import Outline
+from ...publishing.modes import keep_observed
 from ...publishing.notes import some_of
 from ...publishing.presets import DEFAULT_PRICE, Preset, apply_preset, preset_block
 from ...publishing.publisher import import_terms, routed_blocks
@@ -154,4 +155,5 @@ class Import(Confirming):
             import_terms(origin, terms, mount=mount, author=self.author, note=note)
 
         proposed = Outline.of(terms_txt.write(routed))
-        return self.confirm(proposed, apply, {"text": terms_txt.write(terms)})
+        unmarked = keep_observed(self.origin, routed.blocks)[1]
+        return self.confirm(proposed, apply, {"text": terms_txt.write(terms)}, unmarked)

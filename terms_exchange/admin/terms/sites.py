@@ -15,13 +15,15 @@ from ...models import Origin
 from ...protocol.terms_txt import check_link
 from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
 from ...publishing.merging import Conflict, Values, merge
+from ...publishing.modes import Mode, set_observing
+from ...publishing.notes import some_of
 from ...publishing.origins import check_addresses
 from ...publishing.publisher import add_origin, publish
-from .inputs import MergingForm, split_address
+from .inputs import MergingForm, check_observe_choices, readable, split_address
 from .page import Page
 from .wording import PAYMENT_METHODS, WAYS_TO_PAY, describe_payments
 
-_SETTINGS = ("url", "aliases", "contact", "observe", "payments")
+_SETTINGS = ("url", "aliases", "contact", "observe", "observe_closed", "payments")
 
 
 def _typed_address(text: str) -> str:
@@ -66,6 +68,14 @@ class SiteForm(MergingForm):
         required=False,
         help_text=_("Refuse and charge nothing on this site, and count what would have happened."),
     )
+    observe_closed = forms.BooleanField(
+        label=_("Observe closed paths too"),
+        required=False,
+        help_text=_("Everyone can then read them. Otherwise closed paths stay enforced."),
+    )
+
+    def clean(self) -> None:
+        check_observe_choices(self)
 
     def clean_url(self) -> str:
         return self.cleaned_data["url"] and _typed_address(self.cleaned_data["url"])
@@ -136,14 +146,18 @@ class Settings(Page):
         return self.render(form=form, payments=payments, conflicts=conflicts)
 
     def _save(self, origin: Origin, values: Values) -> None:
+        observe, closed_too = values.pop("observe"), values.pop("observe_closed")
+        # A box that was left as it was is no choice, and `set_observing` then makes it.
+        chosen = None if closed_too == origin.observe_closed else closed_too
+
         def edit() -> None:
+            set_observing(origin, observe, closed_too=chosen)
             for name, value in values.items():
                 setattr(origin, name, value)
             check_addresses(origin)
 
-        note = gettext("Changed the site settings")
-        if values["observe"] != origin.observe:
-            note = f"{note}. {_observe_note(values['observe'])}"
+        is_changed = any(getattr(origin, name) != value for name, value in values.items())
+        note = gettext("Changed the site settings") if is_changed or not origin.revision else ""
         publish(origin, edit, author=self.author, note=note)
 
 
@@ -153,27 +167,22 @@ def _in_words(name: str, value: Any) -> str:
     return ", ".join(value) if name == "aliases" else str(value)
 
 
-def _observe_note(observe: bool) -> str:
-    if observe:
-        return gettext("Started observing the whole site")
-    return gettext("Started enforcing the terms")
-
-
 class Observe(Page):
     template = "observe"
     title = _("Observe mode")
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.render()
+        mode = Mode.of(self.origin) if self.origin.pk else Mode()
+        return self.render(mode=mode, closed=some_of(sorted(map(readable, mode.kept_closed))))
 
     def post(self, request: HttpRequest) -> HttpResponse:
         observe = request.POST.get("observe") == "on"
+        closed_too = True if "observe_closed" in request.POST else None
         with self.editing() as origin:
             publish(
                 origin,
-                lambda: setattr(origin, "observe", observe),
+                lambda: set_observing(origin, observe, closed_too=closed_too),
                 author=self.author,
-                note=_observe_note(observe),
             )
         return self.to_grid()
 

@@ -98,6 +98,8 @@ class Tester(Page):
             form=form,
             answer=answer,
             answering_site=site.url,
+            stays_enforced=not answer.block.observed
+            and any(origin.observe for origin in self.origins if origin.pk == site.pk),
             rule_path=readable(answer.block.section),
             rule_url=self.url("edit", path=answer.block.section, site=site.pk),
         )

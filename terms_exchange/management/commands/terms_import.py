@@ -1,15 +1,20 @@
+from argparse import BooleanOptionalAction
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 
-from ...models import Generation, Origin
+from ...models import Generation, Origin, Revision
 from ...protocol import terms_txt
 from ...protocol.terms import Terms
 from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
+from ...publishing.modes import describe_mode, set_observing
+from ...publishing.notes import join_notes
 from ...publishing.origins import check_addresses
-from ...publishing.publisher import import_terms, routed_blocks
+from ...publishing.publisher import default_origin, import_terms, routed_blocks
 from ...publishing.rules import typed_blocks
 from ..arguments import checked, read_file
+
+NOTE = "Imported"
 
 
 class Command(BaseCommand):
@@ -38,43 +43,74 @@ class Command(BaseCommand):
         parser.add_argument(
             "--observe",
             action="store_true",
-            help="refuse and charge nothing, and count what would have happened",
+            help="refuse and charge nothing, and count what would have happened; "
+            "closed paths stay enforced, unless these are the site's first terms",
+        )
+        parser.add_argument(
+            "--observe-closed",
+            action=BooleanOptionalAction,
+            help="observe closed paths too, which opens them to everyone; implies --observe",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        options["observe"] = options["observe"] or bool(options["observe_closed"])
         try:
             source = read_file(options["file"], terms_txt.MAX_BYTES)
             terms, restricted = terms_txt.parse_draft(source)
             with Generation.locked():
-                origin = self._save_origin(terms, options)
-                before = origin.revision_id
-                revision = import_terms(origin, terms, mount=options["mount"], note="Imported")
+                origin, previous, revision = _import(terms, options)
+                mode = describe_mode(origin)
         except ValueError as error:
             raise CommandError(f"Nothing was imported from {options['file']}:\n{error}") from None
-        if revision.pk == before:
+        if revision == previous:
             self.stdout.write(f"The terms for {origin} are unchanged: {revision}.")
         else:
             self.stdout.write(f"Published {revision} for {origin}: {len(terms.blocks):,} path(s).")
+            if revision.note != NOTE:
+                self.stdout.write(f"{revision.note}.")
         for each in restricted:
             self.stdout.write(f"line {each.line}: {each}.")
         if origin != (default := Origin.objects.first()):
             hosts = default.url if default and default.url else "every other host"
             self.stdout.write(f"This is a site of its own. The terms for {hosts} were left alone.")
+        if mode:
+            self.stdout.write(" ".join(mode))
         if origin.observe:
             self.stdout.write("Observing only. Import again without --observe to enforce them.")
+            if not origin.observe_closed:
+                self.stdout.write("To open closed paths to everyone too, add --observe-closed.")
 
-    def _save_origin(self, terms: Terms, options: dict[str, Any]) -> Origin:
-        origin = Origin.objects.first() or Origin()
-        # An empty value, as from an unset shell variable, must not replace the default terms.
-        if options["origin"] is not None:
-            origin = _origin_at(_address(options["origin"]), origin, terms, options["mount"])
-        if options["alias"]:
-            origin.aliases = [_address(alias) for alias in options["alias"]]
-        origin.contact = options["contact"] or origin.contact
-        origin.observe = options["observe"]
+
+def _import(terms: Terms, options: dict[str, Any]) -> tuple[Origin, Revision | None, Revision]:
+    """Publish the terms with the settings. Return the site, its old revision and its new one."""
+    origin = first = default_origin()
+    url = ""
+    # An empty value, as from an unset shell variable, must not replace the default terms.
+    if options["origin"] is not None:
+        url = _address(options["origin"])
+        origin = _origin_at(url, first, terms, options["mount"])
+    previous = origin.revision
+    settings = {
+        "url": origin.url if url in origin.urls else url or origin.url,
+        "aliases": [_address(alias) for alias in options["alias"] or ()] or origin.aliases,
+        "contact": options["contact"] or origin.contact,
+    }
+
+    def configure() -> None:
+        for name, value in settings.items():
+            setattr(origin, name, value)
         check_addresses(origin)
-        origin.save()
-        return origin
+        set_observing(origin, options["observe"], closed_too=options["observe_closed"])
+
+    notes = [NOTE]
+    if previous and any(getattr(origin, name) != value for name, value in settings.items()):
+        notes.append("Changed the site settings")
+    if origin != first and not previous and first.observe and not options["observe"]:
+        notes.append("Started enforcing at this address, which was observed with the first site")
+    revision = import_terms(
+        origin, terms, mount=options["mount"], configure=configure, note=join_notes(*notes)
+    )
+    return origin, previous, revision
 
 
 def _address(url: str) -> str:
@@ -88,13 +124,13 @@ def _contact(url: str) -> str:
 
 
 def _origin_at(url: str, first: Origin, terms: Terms, mount: str | None) -> Origin:
+    """Return the site that has this address or is to get it, which is made if need be."""
     for origin in Origin.objects.all():
         if url in origin.urls:
             return origin
-    if first.url or not first.pk:
-        return Origin(url=url)
     # The same terms again, now with an address, name the first site. Other terms are another's.
-    if routed_blocks(first, terms, mount) != typed_blocks(first):
-        return Origin(url=url)
-    first.url = url
-    return first
+    if not first.url and (
+        not first.revision_id or routed_blocks(first, terms, mount) == typed_blocks(first)
+    ):
+        return first
+    return Origin.objects.create(url=url)

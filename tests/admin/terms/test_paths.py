@@ -113,9 +113,9 @@ def test_removing_asks_first(ann):
 
 
 def test_observing_one_path(ann, client):
-    page = ann.edit("/private/", {"observe": "on"})
+    page = ann.edit("/private/", {"observe": "on", "observe_closed": "on"})
     assert "Nothing is refused or charged under /private/" in page.text
-    assert Revision.objects.last().note == "Started observing /private/"
+    assert Revision.objects.last().note.startswith("Started observing /private/")
     assert client.get("/private/a").status_code == 200
     assert client.get("/members/a").status_code == 403
     assert [row["path"] for row in ann.open(observed="on").context["rows"]] == ["/private/"]

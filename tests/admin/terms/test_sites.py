@@ -49,7 +49,7 @@ def test_two_editors_merge_or_see_the_conflict(ann, bob):
 
 
 def test_observing_the_whole_site(ann, client):
-    ann.submit(ann.open("observe/"))
+    ann.submit(ann.open("observe/"), {"observe_closed": "on"})
     assert client.get("/private/").status_code == 200
     assert Origin.objects.get().revision.author == "ann"
     for route in ("", "add/", "file/", "history/", "import/", "tester/", "settings/"):

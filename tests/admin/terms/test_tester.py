@@ -59,7 +59,7 @@ def test_the_answer_names_the_rule(ann, terms):
     assert answer.block.section == "/members/"
     assert answer.line[0] == "AI assistants"
     assert not answer.observed
-    Origin.objects.update(observe=True)
+    Origin.objects.update(observe=True, observe_closed=True)
     assert ask(ann, url, "reader").observed
 
 

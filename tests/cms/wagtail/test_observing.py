@@ -1,0 +1,28 @@
+"""Observing leaves a page's closed terms enforced, wherever the page goes."""
+
+import pytest
+
+from .site import SECRET, WagtailEditor, get, govern, is_gated, rename
+from .test_editors import TERMS, rule_url
+
+
+@pytest.fixture
+def ann(news):
+    return WagtailEditor(news.home, "change_terms")
+
+
+def test_pages_that_are_renamed_or_closed_on_an_observed_site(news, ann):
+    assert "Started observing" in ann.submit(ann.client.get(f"{TERMS}observe/")).text
+    rename(news.premium, "plus")
+    govern(news.free)
+    assert is_gated("/plus/story/")
+    assert get("/free/").status_code == 403
+
+
+def test_a_page_s_closed_terms_open_only_with_the_second_choice(news, ann):
+    page = ann.submit(ann.client.get(rule_url(news.premium)), {"observe": "on"})
+    assert "was not applied" in page.text
+    assert is_gated("/premium/story/")
+    page = ann.submit(page, {"observe": "on", "observe_closed": "on"})
+    assert "Started observing /premium/" in page.text
+    assert SECRET in get("/premium/story/").text
