@@ -10,7 +10,7 @@ from django.contrib.admin import AdminSite, site
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page as PageOfRows
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
@@ -20,7 +20,7 @@ from django.views import View
 
 from ...gate import worker
 from ...gate.snapshot import Site, Snapshot
-from ...models import Generation, Origin, PathRule
+from ...models import Generation, Origin, PathRule, Revision
 from ...publishing.publisher import default_origin
 
 URL_PREFIX = "terms_exchange_pathrule_"
@@ -83,13 +83,20 @@ class Page(View):
         """Hold the lock on all terms, and report what was published once that is certain."""
         with Generation.locked():
             origin = Origin.objects.get(pk=self.origin.pk) if self.origin.pk else default_origin()
-            before = origin.revision_id
+            before = Revision.objects.aggregate(last=Max("pk", default=0))["last"]
             yield origin
-            origin.refresh_from_db()
-        if origin.revision and origin.revision_id != before:
-            text = gettext("Published: %(change)s") % {"change": origin.revision.note}
-            messages.success(self.request, text)
-        else:
+            # On any site, because a page's terms can hold on several.
+            newer = Revision.objects.filter(pk__gt=before).order_by("pk")
+            published = list(newer.select_related("origin").defer("text"))
+        for revision in published:
+            if revision.origin == origin:
+                text = gettext("Published: %(change)s")
+            else:
+                text = gettext("Published for %(site)s: %(change)s")
+            messages.success(
+                self.request, text % {"site": revision.origin, "change": revision.note}
+            )
+        if not published:
             messages.info(self.request, self.unchanged())
 
     def unchanged(self) -> str:

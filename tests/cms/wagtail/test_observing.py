@@ -1,8 +1,11 @@
 """Observing leaves a page's closed terms enforced, wherever the page goes."""
 
 import pytest
+from wagtail.models import Page, Site
 
-from .site import SECRET, WagtailEditor, get, govern, is_gated, rename
+from terms_exchange.publishing.publisher import add_origin
+
+from .site import SECRET, WagtailEditor, add, get, govern, is_gated, rename
 from .test_editors import TERMS, rule_url
 
 
@@ -17,6 +20,16 @@ def test_pages_that_are_renamed_or_closed_on_an_observed_site(news, ann):
     govern(news.free)
     assert is_gated("/plus/story/")
     assert get("/free/").status_code == 403
+
+
+def test_a_change_of_mode_is_said_for_the_site_on_which_it_happens(news):
+    shop = add(Page.get_first_root_node(), "shop")
+    Site.objects.create(hostname="shop.example", port=443, root_page=shop)
+    add_origin("https://shop.example")
+    ann = WagtailEditor(shop, "change_terms")
+    page = ann.submit(ann.client.get(rule_url(add(shop, "offers"))), {"observe": "on"})
+    assert "Published for https://shop.example: Set the terms of" in page.text
+    assert "Started observing /offers/" in page.text
 
 
 def test_a_page_s_closed_terms_open_only_with_the_second_choice(news, ann):
