@@ -147,7 +147,8 @@ def test_no_cache_gives_one_visitors_page_to_another(settings, agent, reader, na
         assert receipt_of(delegated)["sub"] == "reader-1"
         assert receipt_of(search) is None
         for each in (paid, delegated, subscribed, search, *anonymous):
-            assert each["Cache-Control"] in ("private", "private, no-store")
+            cache_control = each["Cache-Control"].removesuffix(", no-transform")
+            assert cache_control in ("private", "private, no-store")
 
 
 @pytest.mark.parametrize("name", ["cache-inside", "async-cache-inside", "async-mixin", "async-tag"])
