@@ -1,5 +1,6 @@
 """What the gate needs done once django CMS has found the page."""
 
+from functools import partial
 from typing import Any
 
 from cms import views
@@ -14,7 +15,7 @@ from ..pages.generating import attached_keys
 from ..pages.guard import recheck
 from ..pages.private import is_entitled
 from .caches import drop_outdated_pages
-from .tree import has_left, nearest_key
+from .tree import apphook_has_left, has_left, nearest_key
 
 
 class PageTermsMiddleware(MiddlewareMixin):
@@ -24,8 +25,10 @@ class PageTermsMiddleware(MiddlewareMixin):
         if _is_page(request):
             drop_outdated_pages(request)
         hooked_page = _hooked_page(request)
-        if hooked_page and (redirect := recheck(request, hooked_page)):
-            return redirect
+        if hooked_page:
+            has_moved = partial(apphook_has_left, hooked_page, request.path_info)
+            if redirect := recheck(request, hooked_page, has_moved):
+                return redirect
         if hooked_page and _has_credentials(request):
             _admit_at_apphook(request)
         elif _is_page(request) and _has_credentials(request):

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from cms.models import Page, PageUrl
 from cms.utils.i18n import get_fallback_languages, get_language_list
 from django.conf import settings
+from django.db import router
 from django.utils import translation
 
 from ..pages.adapter import Placement, primary
+from ..pages.layout import slashed
 from ..pages.routes import routed
 
 
@@ -27,6 +29,16 @@ def has_left(page: Page, path: str) -> bool:
     """Tell whether a replica found a page by a path that is no longer its own."""
     urls = primary(PageUrl.objects).filter(page=page.pk, path=path)
     return page._state.db != urls.db and not urls.exists()
+
+
+def apphook_has_left(page_pk: int, path: str) -> bool:
+    """Tell whether an app answers at a path that its page has left: a replica gave its routes."""
+    urls = primary(PageUrl.objects).filter(page=page_pk).exclude(path=None)
+    if router.db_for_read(PageUrl) == urls.db:
+        return False
+    root = routed("pages-root") or "/"
+    mounts = (slashed(root + each) for each in urls.values_list("path", flat=True))
+    return not slashed(path).startswith(tuple(mounts))
 
 
 def placements(site_pk: int, attached: Collection[str]) -> Iterator[Placement]:

@@ -105,7 +105,7 @@ class EditRule(AddPath):
 
     def save(self, origin: Origin, form: PathForm) -> None:
         # Read again under the lock. Only what the editor changed replaces what is in force now.
-        values = merge(form.cleaned_data["loaded"], form.values, self.blank())
+        values = form.values = merge(form.cleaned_data["loaded"], form.values, self.blank())
         block = block_of(values)
         check_risks(self.request, self.before, block, origin)
         note = gettext("Set the terms of “%s”") % self.label.title

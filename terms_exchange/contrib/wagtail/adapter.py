@@ -25,7 +25,7 @@ class WagtailAdapter(Adapter):
         return [CmsSite(site.pk, site.root_url, site.is_default_site) for site in tree.sites()]
 
     def placements(self, site: CmsSite, attached: Collection[str]) -> Iterator[Placement]:
-        rules = Rules(attached)
+        rules = Rules(attached, tree.originals())
         for path, _, position, live, key in tree.addresses(site.pk):
             yield Placement(path, rules.at(position), live, key)
 

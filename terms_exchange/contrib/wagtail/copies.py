@@ -44,13 +44,13 @@ def keep_terms(aliases: Q, deleted: Collection[str] = ()) -> None:
     Nothing is kept for the pages at the positions in `deleted`.
     """
     if PageRule.objects.exists() and pages().exclude(alias_of=None).filter(aliases).exists():
-        _make_up_for(tree.originals(), tree.originals(without=aliases), deleted)
+        _make_up_for(tree.originals(), tree.originals(~aliases), deleted)
 
 
 def _copy_terms(original: Any, copy: Any) -> bool:
     """Copy the pages' rules, and treat each copy of an alias as an alias that was converted."""
     rules = {rule.key: rule for rule in PageRule.objects.all()}
-    shown, as_aliases, has_copied = tree.originals(), {}, False
+    as_aliases, has_copied = {}, False
     sources = _by_slugs(original)
     for slugs, (position, key) in _by_slugs(copy).items():
         source, source_key = sources.get(slugs, ("", ""))
@@ -58,14 +58,15 @@ def _copy_terms(original: Any, copy: Any) -> bool:
         if source_key in rules and source_key != key:
             pass_on([source_key], key, is_kept=rules[source_key].is_kept)
             has_copied = True
-        if source in shown:
-            as_aliases[position] = shown[source]
+        if originals := tree.originals_of(source):
+            as_aliases[position] = originals
+    shown = tree.originals() if as_aliases else {}
     return _make_up_for(shown | as_aliases, shown) or has_copied
 
 
 def _make_up_for(before: Originals, after: Originals, deleted: Collection[str] = ()) -> bool:
     """Write the rules that give each page, with the aliases of `after`, its terms of `before`."""
-    changed = {position for position in before if before[position] != after.get(position)}
+    changed = {position for position in before if before[position] != after.get(position, set())}
     if not changed:
         return False
     rows = {rule.key: rule for rule in PageRule.objects.all()}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 
 import swapper
@@ -65,13 +66,16 @@ def upwards(position: str) -> Iterator[str]:
 
 
 class Rules:
-    """Which attached rules hold at each position in the tree."""
+    """Which attached rules hold at each position in the tree.
+
+    For many pages, pass `originals()` as `shown`. Otherwise each page's are looked up as needed.
+    """
 
     def __init__(self, attached: Collection[str], shown: Originals | None = None) -> None:
         found = pages().filter(translation_key__in=attached).values_list("path", "translation_key")
         self._keys = {position: str(key) for position, key in found}
         self._kept = set(PageRule.objects.filter(is_kept=True).values_list("key", flat=True))
-        self._originals = originals() if shown is None else shown
+        self._originals_of = cache(originals_of) if shown is None else shown.get
 
     def nearest(self, position: str) -> str | None:
         """Return the key of the nearest rule that an editor chose, at or above a position."""
@@ -97,7 +101,7 @@ class Rules:
             # In an aliased section, a free sample goes by its own original, not by the section's.
             shown |= {
                 original
-                for original in self._originals.get(each, ())
+                for original in self._originals_of(each) or ()
                 if not any(nearer.startswith(original) for nearer in shown)
             }
             if key := self._keys.get(each):
@@ -105,9 +109,14 @@ class Rules:
         return None, shown
 
 
-def originals(without: Q | None = None) -> Originals:
-    """Return the originals of each alias, leaving out the aliases that match `without`."""
-    aliases = pages().exclude(alias_of=None).exclude(without or Q())
+def originals_of(position: str) -> set[str] | None:
+    key = pages().filter(path=position).values("translation_key")
+    return originals(Q(translation_key__in=key)).get(position)
+
+
+def originals(*conditions: Q) -> Originals:
+    """Return the originals of each alias that meets the conditions."""
+    aliases = pages().exclude(alias_of=None).filter(*conditions)
     found: Originals = defaultdict(set)
     by_key = defaultdict(set)
     fields = "path", "translation_key", "alias_of__path", "alias_of__translation_key"
@@ -116,8 +125,8 @@ def originals(without: Q | None = None) -> Originals:
         if key != original_key:
             by_key[key].add(original)
     # A translation of an alias is an ordinary page to Wagtail, and has the original's text too.
-    translations = pages().filter(translation_key__in=by_key)
-    for position, key in translations.values_list("path", "translation_key"):
+    translations = pages().filter(translation_key__in=aliases.values("translation_key"))
+    for position, key in translations.values_list("path", "translation_key") if by_key else ():
         found[position] |= by_key[key]
     return dict(found)
 

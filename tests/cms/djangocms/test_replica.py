@@ -1,5 +1,7 @@
 """With reads routed to a replica that lags behind."""
 
+from cms.utils.apphook_reload import reload_urlconf
+
 from terms_exchange.contrib.pages.coverage import findings
 from terms_exchange.contrib.pages.generating import regenerate
 from tests.cms.replica import stale_copy
@@ -39,3 +41,15 @@ def test_a_renamed_section_is_not_served_free_at_its_old_address(newsroom, pages
             # The second time, it would come from the page cache.
             assert [status("/en/premium/story/") for _ in range(2)] == [404, 404]
             assert status("/en/free/") == 200
+
+
+def test_nor_is_its_apphook(newsroom, pages):
+    newsroom.page("archive", pages.premium, apphook="Archive")
+    with stale_copy() as lagging:
+        newsroom.change(pages.premium, slug="plus")
+        with lagging:
+            reload_urlconf()
+            assert status("/en/premium/archive/2020/") == 404
+        reload_urlconf()
+    with stale_copy() as current, current:
+        assert newsroom.client.get("/en/plus/archive/2020/").status_code == 200

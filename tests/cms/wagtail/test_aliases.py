@@ -1,11 +1,15 @@
 """A priced section's alias, and the pages that editors put below it or make from it."""
 
+from unittest.mock import Mock
+
 import pytest
 from wagtail.actions.convert_alias import ConvertAliasPageAction
 from wagtail.models import Locale, Page
 
-from terms_exchange.contrib.wagtail import tree
+from terms_exchange.contrib.pages.generating import detach
+from terms_exchange.contrib.wagtail import copies
 from terms_exchange.testing import Crawler
+from tests.cms.common import other_addresses
 
 from .site import add, fresh, govern, rename
 
@@ -84,8 +88,14 @@ def test_an_original_can_be_moved_below_its_own_alias(news):
 
 
 def test_deleting_a_section_reads_the_aliases_once(news, alias, monkeypatch):
-    originals, calls = tree.originals, []
-    monkeypatch.setattr(tree, "originals", lambda **kw: calls.append(kw) or originals(**kw))
+    keep_terms = Mock(wraps=copies.keep_terms)
+    monkeypatch.setattr(copies, "keep_terms", keep_terms)
     fresh(news.premium).delete()
-    assert sum("without" in each for each in calls) == 1
+    keep_terms.assert_called_once()
     assert not Page.objects.exclude(alias_of=None).exists()
+
+
+def test_the_report_names_a_copy_that_has_no_rule(news):
+    alias = fresh(news.story).create_alias(parent=fresh(news.free))
+    detach(str(fresh(alias).copy(update_attrs={"slug": "copy"}).translation_key))
+    assert other_addresses() == [["/free/copy/"]]

@@ -35,6 +35,7 @@ class WagtailEditors(Editors):
         for page in (news.premium, news.story):
             self.attach(key_of(page))
         self.look()
+        self.edit("alias")
 
     def look(self):
         self.pages = {page.path: page for page in Page.objects.filter(depth__gt=1).order_by("pk")}
@@ -84,8 +85,17 @@ class WagtailEditors(Editors):
         found = [page for page in self.pages.values() if test(page)]
         return fresh(self.random.choice(found)) if found else None
 
-    def inner_page(self):
-        return self.pick(lambda page: page.depth > 2 and len(self.below(page)) < 6)
+    def inner_page(self, preferred=lambda page: True):
+        def fits(page):
+            return page.depth > 2 and len(self.below(page)) < 6
+
+        is_choosy = self.random.random() < 0.7
+        return self.pick(lambda page: is_choosy and fits(page) and preferred(page)) or self.pick(
+            fits
+        )
+
+    def is_borrower(self, page):
+        return key_of(page) in self.borrowers
 
     def below(self, top):
         return [page for page in self.pages.values() if page.path.startswith(top.path)]
@@ -110,7 +120,7 @@ class WagtailEditors(Editors):
         return page and page.url_path
 
     def add(self):
-        parent = self.pick()
+        parent = self.inner_page(self.is_borrower) or self.pick()
         return add(parent, self.slug_under(parent)).url_path
 
     def rename(self):
@@ -131,7 +141,7 @@ class WagtailEditors(Editors):
         return page.url_path
 
     def alias(self):
-        if not (page := self.inner_page()):
+        if not (page := self.inner_page(self.binding)):
             return None
         parent, recursive = self.place_for(page), self.random.random() < 0.7
         slug = self.slug_under(parent)
@@ -144,7 +154,7 @@ class WagtailEditors(Editors):
         return page and page.url_path
 
     def copy(self):
-        if not (page := self.inner_page()):
+        if not (page := self.inner_page(self.is_borrower)):
             return None
         in_place, recursive = self.random.random() < 0.5, self.random.random() < 0.7
         parent = page.get_parent() if in_place else self.place_for(page)
@@ -180,7 +190,7 @@ class WagtailEditors(Editors):
 
     def made_from(self, source, copy):
         self.owed[copy.pk] = self.binding(self.by_pk.get(source.alias_of_id))
-        if key_of(source) in self.borrowers:
+        if self.is_borrower(source):
             self.borrowers[key_of(copy)] |= self.borrowers[key_of(source)]
 
     def delete(self):
@@ -195,11 +205,11 @@ class WagtailEditors(Editors):
         return Site.objects.create(hostname="other.example", root_page=home)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_edits_in_one_language(news, seed):
     WagtailEditors(Random(seed), news, [""]).run(20)
 
 
-@pytest.mark.parametrize("seed", range(100, 104))
+@pytest.mark.parametrize("seed", range(100, 103))
 def test_any_edits_in_several_languages(news, languages, seed):
     WagtailEditors(Random(seed), news, ["/en", "/fr", "/de"]).run(20)

@@ -87,4 +87,5 @@ def test_a_stale_form_does_not_undercut_the_sections_new_price(news, ann):
     form = ann.client.get(rule_url(news.story))
     govern(news.premium, "Unsigned: challenge\nPurpose: train-ai charge 0.5 USD/request")
     ann.submit(form, {"archive-action": "deny"})
-    assert str(published_at().match("/premium/story/").rules["train-ai"].price) == "0.5 USD"
+    rules = published_at().match("/premium/story/").rules
+    assert (str(rules["train-ai"].price), rules["archive"]) == ("0.5 USD", DENY)
