@@ -12,7 +12,8 @@ from django.urls import reverse
 from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
-from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement, primary
+from ...models.base import on_primary
+from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
 from ..pages.hosts import without_origin
 from ..pages.routes import Route, routes
 from . import copies, tree
@@ -29,7 +30,7 @@ class DjangoCms(Adapter):
     private_pages = True
 
     def sites(self) -> list[CmsSite]:
-        rows = primary(Site.objects).filter(pk__in=Page.objects.values("site")).order_by("pk")
+        rows = on_primary(Site).filter(pk__in=Page.objects.values("site")).order_by("pk")
         sites = [CmsSite(row.pk, f"https://{row.domain}", is_default=False) for row in rows]
         # Under SITE_ID a site answers at any host, whatever its row says. Each site's processes
         # have their own value, and all must generate the same blocks, so the value is not used.
@@ -80,4 +81,4 @@ class DjangoCms(Adapter):
 def _page(key: str) -> Page | None:
     # Any other spelling of the number would be a key that no page has.
     is_key = key.isascii() and key.isdigit() and len(key) < 19 and not key.startswith("0")
-    return primary(Page.objects).filter(pk=key).first() if is_key else None
+    return on_primary(Page).filter(pk=key).first() if is_key else None

@@ -16,7 +16,7 @@ from django.contrib.sites.models import Site
 from django.db import router, transaction
 from django.db.models.signals import post_delete, post_save
 
-from ..pages.adapter import primary
+from ...models.base import on_primary
 from ..pages.generating import attached_keys, pass_on, regenerate, regenerate_on_commit
 from ..pages.models import PageRule
 from .tree import key_of
@@ -68,7 +68,7 @@ def _one_change() -> Iterator[None]:
 
 
 def _urls(**filters: Any) -> set[tuple[int, str, str | None]]:
-    return set(primary(PageUrl.objects).filter(**filters).values_list("page", "language", "path"))
+    return set(on_primary(PageUrl).filter(**filters).values_list("page", "language", "path"))
 
 
 def _hooked_urls() -> set[tuple[int, str, str | None]]:
@@ -88,7 +88,8 @@ def _copying_rule(copy: Method) -> Method:
 def _deleting_rules(delete: Method) -> Method:
     @wraps(delete)
     def delete_with_rules(page: Page, /, *args: Any, **kwargs: Any) -> Any:
-        tree = map(str, primary(Page.get_tree(page)).values_list("pk", flat=True))
+        doomed = Page.get_tree(page).using(router.db_for_write(Page))
+        tree = map(str, doomed.values_list("pk", flat=True))
         PageRule.objects.filter(key__in=attached_keys().intersection(tree)).delete()
         return delete(page, *args, **kwargs)
 
@@ -111,5 +112,5 @@ def _url_deleted(instance: PageUrl, origin: Any, **kwargs: Any) -> None:
         return
     # A translation is gone, so a fallback now serves the page at another path.
     regenerate()
-    if primary(Page.objects).filter(pk=instance.page_id, application_urls__gt="").exists():
+    if on_primary(Page).filter(pk=instance.page_id, application_urls__gt="").exists():
         mark_urlconf_as_changed()

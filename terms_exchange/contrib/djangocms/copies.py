@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from cms.models import CMSPlugin, PageContent
 from django.apps import apps
 from django.contrib.contenttypes.models import ContentType
-from django.db import models
+from django.db import models, router
 
-from ..pages.adapter import primary
 from ..pages.feeds import FULL_TEXT
 
 # A link inside a text is a tag with an id, which a copy changes. `strip_tags` is too slow for all.
@@ -17,7 +16,8 @@ _TAG = re.compile("<[^<>]*>")
 
 def originals() -> Iterator[tuple[str, str]]:
     """Yield each page whose longest text an older page has too, with the oldest such page."""
-    page_of = dict(primary(PageContent.objects).values_list("pk", "page"))
+    public = PageContent.objects.using(router.db_for_write(PageContent))
+    page_of = dict(public.values_list("pk", "page"))
     longest: dict[int, tuple[int, int]] = {}
     for content, html in _plugin_texts():
         if content in page_of and len(text := _TAG.sub("", html or "")) >= FULL_TEXT:
@@ -40,5 +40,9 @@ def _plugin_texts() -> Iterator[tuple[int, str | None]]:
             continue
         for field in model._meta.local_concrete_fields:
             if isinstance(field, models.TextField):
-                plugins = primary(model._base_manager).filter(**on_pages).order_by()
+                plugins = (
+                    model._base_manager.using(router.db_for_write(model))
+                    .filter(**on_pages)
+                    .order_by()
+                )
                 yield from plugins.values_list("placeholder__object_id", field.name).iterator()

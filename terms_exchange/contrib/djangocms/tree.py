@@ -9,7 +9,8 @@ from django.conf import settings
 from django.db import router
 from django.utils import translation
 
-from ..pages.adapter import Placement, primary
+from ...models.base import on_primary
+from ..pages.adapter import Placement
 from ..pages.layout import slashed
 from ..pages.routes import routed
 
@@ -21,19 +22,19 @@ def key_of(page: Page) -> str:
 def nearest_key(page: Page, attached: Collection[str]) -> str | None:
     """Return the key of the rule that governs a page: its own, or its nearest ancestor's."""
     positions = [page.path[:end] for end in range(Page.steplen, len(page.path) + 1, Page.steplen)]
-    upwards = primary(Page.objects).filter(path__in=positions).order_by("-depth")
+    upwards = on_primary(Page).filter(path__in=positions).order_by("-depth")
     return next((key for key in map(key_of, upwards) if key in attached), None)
 
 
 def has_left(page: Page, path: str) -> bool:
     """Tell whether a replica found a page by a path that is no longer its own."""
-    urls = primary(PageUrl.objects).filter(page=page.pk, path=path)
+    urls = on_primary(PageUrl).filter(page=page.pk, path=path)
     return page._state.db != urls.db and not urls.exists()
 
 
 def apphook_has_left(page_pk: int, path: str) -> bool:
     """Tell whether an app answers at a path that its page has left: a replica gave its routes."""
-    urls = primary(PageUrl.objects).filter(page=page_pk).exclude(path=None)
+    urls = on_primary(PageUrl).filter(page=page_pk).exclude(path=None)
     if router.db_for_read(PageUrl) == urls.db:
         return False
     root = routed("pages-root") or "/"
@@ -45,7 +46,7 @@ def placements(site_pk: int, attached: Collection[str]) -> Iterator[Placement]:
     # An unpublished translation has a URL with no path.
     paths: dict[int, dict[str, str | None]] = defaultdict(dict)
     taken = set()
-    urls = primary(PageUrl.objects).filter(site=site_pk)
+    urls = on_primary(PageUrl).filter(site=site_pk)
     for pk, language, path in urls.values_list("page", "language", "path"):
         paths[pk][language] = path
         taken.add((language, path))
@@ -58,7 +59,7 @@ def placements(site_pk: int, attached: Collection[str]) -> Iterator[Placement]:
     home_roots = _roots(dict(settings.LANGUAGES)) | roots
 
     keys: dict[int | None, frozenset[str]] = {None: frozenset()}
-    parents_first = primary(Page.objects).filter(site=site_pk).order_by("depth")
+    parents_first = on_primary(Page).filter(site=site_pk).order_by("depth")
     for pk, parent, is_home in parents_first.values_list("pk", "parent", "is_home"):
         key = str(pk)
         keys[pk] = frozenset([key]) if key in attached else keys[parent]
@@ -75,7 +76,7 @@ def placements(site_pk: int, attached: Collection[str]) -> Iterator[Placement]:
 
 
 def displaced(site_pk: int) -> Iterator[Placement]:
-    urls = primary(PageUrl.objects).filter(site=site_pk)
+    urls = on_primary(PageUrl).filter(site=site_pk)
     overwritten = list(
         urls.filter(managed=False, page__is_home=False)
         .exclude(path=None)
@@ -84,7 +85,7 @@ def displaced(site_pk: int) -> Iterator[Placement]:
     if not overwritten:
         return
     roots = _roots(get_language_list(site_pk))
-    parents = dict(primary(Page.objects).filter(site=site_pk).values_list("pk", "parent"))
+    parents = dict(on_primary(Page).filter(site=site_pk).values_list("pk", "parent"))
     known: dict[int, dict[str, tuple[str, str | None]]] = defaultdict(dict)
     for pk, language, slug, path in urls.values_list("page", "language", "slug", "path"):
         known[pk][language] = slug, path
@@ -109,7 +110,7 @@ def displaced(site_pk: int) -> Iterator[Placement]:
 
 def apphooks(site_pk: int) -> Iterator[str]:
     roots = _roots(get_language_list(site_pk))
-    hooked = primary(PageUrl.objects).filter(page__site=site_pk, page__application_urls__gt="")
+    hooked = on_primary(PageUrl).filter(page__site=site_pk, page__application_urls__gt="")
     for language, path in hooked.exclude(path=None).values_list("language", "path"):
         if language in roots:
             yield _address(roots[language], path)

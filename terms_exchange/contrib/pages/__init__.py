@@ -11,7 +11,7 @@ into Path blocks, from where the pages are served at that moment. A CMS's app do
    calls, and is for changes that can only free a path, such as a deletion.
 3. It calls `guard.recheck(request, page_id)` once it has found the page for a request, and sends
    any response that this returns. That closes the moment in which other workers still hold the
-   terms from before a rename. It reads its pages through `adapter.primary()`, never from a replica.
+   terms from before a rename. It reads its pages through `on_primary()`, never from a replica.
 4. It links its page editor to `admin.rule_url(key)`, for those whom `admin.terms.page.may_edit`.
    Code attaches and detaches with `generating.attach()` and `generating.detach()`.
 5. For `coverage.report()`, it lists its APIs and downloads in `Adapter.exposures()`, its

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import router
 from django.http import HttpRequest
 
 from .routes import Route
@@ -105,11 +104,6 @@ class Adapter(ABC):
     def moves(self, site: CmsSite) -> Iterable[tuple[str, str]]:
         """Yield a page's former path with a present one, as far as the CMS keeps a record."""
         return ()
-
-
-def primary(rows: Any) -> Any:
-    """Read a CMS's rows where they are written: a replica could lack the change being followed."""
-    return rows.using(router.db_for_write(rows.model))
 
 
 _registered: Adapter | None = None

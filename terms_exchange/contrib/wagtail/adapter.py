@@ -11,7 +11,8 @@ from django.utils.module_loading import import_string
 from wagtail.models import get_page_models
 from wagtail.views import serve
 
-from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement, primary
+from ...models.base import on_primary
+from ..pages.adapter import Adapter, CmsSite, Exposure, PageLabel, Placement
 from ..pages.routes import Route, path_info_of
 from . import copies, exposures, tree
 from .tree import Page, Rules, pages
@@ -62,7 +63,7 @@ class WagtailAdapter(Adapter):
             return
         model = import_string("wagtail.contrib.redirects.models.Redirect")
         # One that an editor typed can lead anywhere, and often to the home page.
-        redirects = primary(model.objects).filter(
+        redirects = on_primary(model).filter(
             site=site.pk, automatically_created=True, redirect_page_route_path__in=("", "/")
         )
         former = defaultdict(list)

@@ -11,7 +11,7 @@ from wagtail.actions.copy_page import CopyPageAction
 from wagtail.fields import StreamField
 from wagtail.models import PageLogEntry
 
-from ..pages.adapter import primary
+from ...models.base import on_primary
 from ..pages.generating import attached_keys, pass_on, regenerate
 from ..pages.layout import combine
 from ..pages.models import PageRule
@@ -103,7 +103,7 @@ def originals() -> Iterator[tuple[str, str]]:
     for alias, original in aliases.values_list("translation_key", "alias_of__translation_key"):
         yield str(alias), str(original)
     actions = "wagtail.copy", "wagtail.create_alias"
-    entries = primary(PageLogEntry.objects).filter(action__in=actions, page__alias_of=None)
+    entries = on_primary(PageLogEntry).filter(action__in=actions, page__alias_of=None)
     sources = entries.filter(data__has_key="source").values_list("page", "data")
     pairs = [(pk, data["source"]["id"]) for pk, data in sources]
     for start in range(0, len(pairs), _BATCH_SIZE):
@@ -118,9 +118,9 @@ def originals() -> Iterator[tuple[str, str]]:
 def _specific(pks: Collection[int]) -> Iterator[Any]:
     """Yield what `specific()` would, which reads from a replica whatever its queryset says."""
     rows = pages().filter(pk__in=pks)
-    for content_type in primary(ContentType.objects).filter(pk__in=rows.values("content_type")):
+    for content_type in on_primary(ContentType).filter(pk__in=rows.values("content_type")):
         model = content_type.model_class() or Page
-        yield from primary(model.objects).filter(pk__in=pks, content_type=content_type)
+        yield from on_primary(model).filter(pk__in=pks, content_type=content_type)
 
 
 def _main_text(page: Any) -> str:

@@ -12,7 +12,8 @@ from django.views.static import serve
 from wagtail.documents import get_document_model
 from wagtail.models import ReferenceIndex
 
-from ..pages.adapter import Exposure, primary
+from ...models.base import on_primary
+from ..pages.adapter import Exposure
 from ..pages.routes import Route, routed, routes
 from . import tree
 
@@ -40,7 +41,7 @@ def documents(site_pk: int) -> Iterator[Exposure]:
         return
     model = get_document_model()
     base_model = [model, *model._meta.get_parent_list()][-1]
-    links = primary(ReferenceIndex.objects).filter(
+    links = on_primary(ReferenceIndex).filter(
         base_content_type=ContentType.objects.get_for_model(tree.Page),
         to_content_type=ContentType.objects.get_for_model(base_model),
     )
@@ -52,7 +53,7 @@ def documents(site_pk: int) -> Iterator[Exposure]:
         for document in linked[str(address.pk)] if address.live else ():
             shown_at[document].add(address.path)
     folders = tuple(route.prefix for route in routes() if unwrap(route.view) is serve)
-    for document in primary(model.objects).in_bulk(list(shown_at)).values():
+    for document in on_primary(model).in_bulk(list(shown_at)).values():
         name = gettext("The document “%s”") % document.title
         paths = shown_at[str(document.pk)]
         if path := routed("wagtaildocs_serve", 0, document.filename):

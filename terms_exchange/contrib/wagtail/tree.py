@@ -13,8 +13,8 @@ from django.utils import translation
 from wagtail.coreutils import get_supported_content_language_variant
 from wagtail.models import Locale, Site
 
+from ...models.base import on_primary
 from ...publishing.prefixes import language_of, language_prefixes
-from ..pages.adapter import primary
 from ..pages.models import PageRule
 from ..pages.routes import routed
 
@@ -34,11 +34,11 @@ class Address(NamedTuple):
 
 
 def pages() -> Any:
-    return primary(Page.objects).order_by()
+    return on_primary(Page).order_by()
 
 
 def sites() -> Any:
-    return primary(Site.objects).select_related("root_page")
+    return on_primary(Site).select_related("root_page")
 
 
 def key_of(page: Any) -> str:
@@ -167,7 +167,7 @@ def _home_in(language: str, home: Any) -> Any:
     for code in (language, settings.LANGUAGE_CODE):
         with suppress(LookupError, Locale.DoesNotExist):
             variant = get_supported_content_language_variant(code)
-            locale = primary(Locale.objects).get(language_code=variant)
+            locale = on_primary(Locale).get(language_code=variant)
             homes = pages().filter(translation_key=home.translation_key, locale=locale, live=True)
             # A language with no live home page is served the site's own.
             return homes.first() or home
