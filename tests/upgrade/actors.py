@@ -148,10 +148,10 @@ def page_terms_url(slug):
     return f"/admin/terms_pages/pagerule/edit/?page={cms_pages().key_of(slug)}"
 
 
-# Operators. The first has no account, and the others are named for theirs.
+# Operators, most of them named for their account or their standing.
 crawler, limited, unlimited, contract, suspended = map(
     Party, ["crawler", "limited", "unlimited", "contract", "suspended"]
 )
-unapproved, revoked = Party("unapproved"), Party("revoked")
+switched, unapproved, revoked = map(Party, ["switched", "unapproved", "revoked"])
 # Issuers of vouchers and of delegations.
 bank, identity_provider = Party("bank"), Party("idp")

@@ -31,6 +31,7 @@ from .actors import (
     read_api,
     revoked,
     suspended,
+    switched,
     unapproved,
     unlimited,
 )
@@ -56,6 +57,10 @@ Purpose: agent allow delegation=read:members
 
 Path: /private/
 Unsigned: deny
+
+Path: /library/
+Unsigned: challenge
+Purpose: search allow use=reference
 
 Path: /trial/
 Unsigned: allow
@@ -110,7 +115,7 @@ def add_pages():
 
 
 def trust_parties():
-    for operator in (limited, unlimited, contract, suspended):
+    for operator in (limited, unlimited, contract, suspended, switched):
         operator.pin("operator", "--approve")
     crawler.pin("operator", "--approve", "--purpose=search", "--rate-limit=500")
     unapproved.pin("operator")
@@ -122,6 +127,7 @@ def trust_parties():
         unlimited: ["--credit-limit=none"],
         contract: ["--credit-limit=none", "--contract-price=0.0005", "--standing-agreement"],
         suspended: ["--credit-limit=5", "--suspended"],
+        switched: ["--credit-limit=none"],
     }
     for operator, options in accounts.items():
         manage("terms_account", operator.url, "--currency=USD", *options)
@@ -222,6 +228,8 @@ def populate():
 
     with at("2026-03-10T12:00Z"):
         close_month(kept, "2026-02")
+        kept["receipts"].append(switched.buy()["Access-Receipt"])
+        manage("terms_account", switched.url, "--currency=EUR")
         # This one is on no statement yet.
         refund = {"amount": "-0.002", "reason": "Kulanz für Köln"}
         amend(kept, "statement-2026-02-unlimited.example", "correct", refund)

@@ -6,7 +6,7 @@ from django.urls import include, path, re_path
 urlpatterns = [
     path("admin/", admin.site.urls),
     path("terms/", include("terms_exchange.urls")),
-    re_path("^(?:news|members|private|trial)/", lambda request: HttpResponse("A story.")),
+    re_path("^(?:news|members|private|trial|library)/", lambda request: HttpResponse("A story.")),
 ]
 if settings.INSTALLED_CMS == "wagtail":
     urlpatterns += [path("wagtail/", include("wagtail.admin.urls"))]

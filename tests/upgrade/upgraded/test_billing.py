@@ -1,4 +1,4 @@
-"""Each account bought one page in January, one in February and two in March."""
+"""Each open account in dollars bought one page in January, one in February and two in March."""
 
 import json
 
@@ -16,6 +16,7 @@ from ..actors import (
     outcome,
     read_api,
     suspended,
+    switched,
     terms_exchange,
     unlimited,
 )
@@ -52,6 +53,11 @@ def test_the_other_accounts_charge_what_they_did():
     assert purchases_left(unlimited) == 6
     assert outcome(contract.buy({})) == "USD 0.0005"
     assert suspended.buy()["crawler-error"] == "PaymentFailed"
+
+
+def test_a_debt_in_an_earlier_currency_is_in_view():
+    assert "0.002 USD" in manage("terms_account", switched.url)
+    assert switched.buy()["crawler-error"] == "PaymentFailed"
 
 
 def test_editing_an_account_without_a_limit_gives_it_none():

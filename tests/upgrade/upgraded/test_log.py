@@ -28,7 +28,7 @@ def receipts_in(*files):
 
 def test_old_files_verify_alone(verify, archive, folder):
     assert "Whole: 5 receipts" in verify(archive)
-    assert "Whole: 15 receipts" in verify(archive, folder / "export.jsonl")
+    assert "Whole: 16 receipts" in verify(archive, folder / "export.jsonl")
     verify(folder / "export.jsonl", "--checkpoint", folder / "checkpoint-2026-01.json")
 
 
@@ -39,7 +39,7 @@ def test_a_changed_old_file_does_not(verify, archive, tmp_path):
 
 
 def test_the_stored_log_is_whole():
-    assert "Whole: 16 receipts" in manage("terms_log", "verify")
+    assert "Whole: 17 receipts" in manage("terms_log", "verify")
 
 
 def test_pending_receipts_are_sealed_and_new_ones_follow(kept, verify, archive, folder, tmp_path):
@@ -62,7 +62,7 @@ def test_a_new_export_passes_through_old_checkpoints(checkpoint, verify, archive
     crawler.get("/news/story", "search")
     export = tmp_path / "export.jsonl"
     export.write_text(manage("terms_log", "export"))
-    assert "Whole: 22 receipts" in verify(archive, export, "--checkpoint", folder / checkpoint)
+    assert "Whole: 23 receipts" in verify(archive, export, "--checkpoint", folder / checkpoint)
 
 
 def test_a_new_archive_follows_the_old_one(kept, verify, archive, tmp_path):

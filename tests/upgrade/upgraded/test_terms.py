@@ -17,7 +17,8 @@ from ..actors import (
 
 @pytest.mark.parametrize("host", [HOST, "blog.example"])
 def test_the_published_file_is_the_same(host, folder):
-    assert get("/.well-known/terms.txt", host=host).text == (folder / f"{host}.txt").read_text()
+    served = get("/.well-known/terms.txt", host=host).text
+    assert without_defaults(served) == without_defaults((folder / f"{host}.txt").read_text())
 
 
 @pytest.mark.parametrize("host", [HOST, f"www.{HOST}"])
@@ -40,6 +41,14 @@ def test_what_was_observed_still_charges_nothing():
     assert outcome(unlimited.get("/news/story", "train-ai", bid, "blog.example")) == "free"
 
 
+def test_an_observed_sites_closed_paths_stay_as_they_were():
+    assert outcome(get("/private/story", host="blog.example")) == "free"
+
+
+def test_a_line_that_was_open_to_any_operator_stays_so():
+    assert outcome(unapproved.get("/library/story", "search")) == "free"
+
+
 def test_operators_keep_their_keys_standing_and_purpose():
     assert outcome(crawler.get("/members/story", "search")) == "free"
     assert "Access-Receipt" in crawler.get("/members/story", None)
@@ -57,6 +66,7 @@ def test_an_edit_changes_only_what_was_edited(folder):
     before = (folder / f"{HOST}.txt").read_text().replace("0.002 USD", "0.003 USD")
     assert blocks_of(get("/.well-known/terms.txt").text) == blocks_of(before)
     assert outcome(crawler.get("/trial/story", "train-ai")) == "free"
+    assert outcome(unapproved.get("/library/story", "search")) == "free"
 
 
 def test_the_first_revision_can_be_restored():
@@ -66,5 +76,10 @@ def test_the_first_revision_can_be_restored():
     assert outcome(unlimited.buy()) == "USD 0.001"
 
 
+def without_defaults(text):
+    """In a published file, a line means the same with `operators=any` as without."""
+    return text.replace(" operators=any", "")
+
+
 def blocks_of(text):
-    return sorted(re.findall(r"^Path: .*(?:\n.+)*", text, re.MULTILINE))
+    return sorted(re.findall(r"^Path: .*(?:\n.+)*", without_defaults(text), re.MULTILINE))
