@@ -83,7 +83,7 @@ class Page(View):
         """Hold the lock on all terms, and report what was published once that is certain."""
         with Generation.locked():
             origin = Origin.objects.get(pk=self.origin.pk) if self.origin.pk else default_origin()
-            before = Revision.objects.aggregate(last=Max("pk", default=0))["last"]
+            before = Revision.objects.aggregate(last=Max("pk"))["last"] or 0
             yield origin
             # On any site, because a page's terms can hold on several.
             newer = Revision.objects.filter(pk__gt=before).order_by("pk")
