@@ -28,9 +28,8 @@ class Coverage(Page):
             with Generation.locked():
                 for finding in findings():
                     if finding.fix and (finding.site, finding.fix_text.split()) == seen:
-                        finding.apply(author=self.author)
-                        text = gettext("Published: %(change)s") % {"change": finding.fix.path}
-                        messages.success(request, text)
+                        with self.editing():
+                            finding.apply(author=self.author)
                         break
                 else:
                     text = gettext("Nothing was published: the report has changed. Check it again.")

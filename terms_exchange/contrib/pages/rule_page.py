@@ -77,11 +77,11 @@ class EditRule(AddPath):
             return super().post(request)
         note = gettext("Removed the terms of “%s”") % self.label.title
         try:
-            detach(self.key, author=self.author, note=note)
+            with self.editing():
+                detach(self.key, author=self.author, note=note)
         except TermsError as error:
             messages.error(request, gettext("Nothing was published: %s.") % error)
             return self.get(request)
-        messages.success(request, note)
         return HttpResponseRedirect(self.label.edit_url)
 
     def blank(self) -> Values:

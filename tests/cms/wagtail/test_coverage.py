@@ -122,7 +122,7 @@ def test_an_editor_adds_the_rule_that_was_shown(news):
     editor = WagtailEditor(news.home, "change_terms")
     page = editor.client.get("/admin/terms/terms_pages/pagerule/")
     assert "changed" in editor.submit(page, {"fix": "Path: /"}).text
-    assert "Published: /feed/$" in editor.submit(page).text
+    assert "Published: Fixed the coverage of /feed/" in editor.submit(page).text
     assert is_gated("/feed/")
 
 
@@ -134,7 +134,7 @@ def test_an_editor_gives_a_second_site_its_rule_and_exceptions(news):
     editor = WagtailEditor(news.home, "change_terms")
     page = editor.client.get("/admin/terms/terms_pages/pagerule/")
     assert "http://plus.example: /</strong>" in page.text
-    assert "Published: /" in editor.submit(page).text
+    assert "Published for http://plus.example: Fixed the coverage of /" in editor.submit(page).text
     assert is_gated("/", HTTP_HOST="plus.example")
     assert not is_gated("/story/", HTTP_HOST="plus.example")
 

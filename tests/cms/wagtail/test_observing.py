@@ -39,3 +39,16 @@ def test_a_page_s_closed_terms_open_only_with_the_second_choice(news, ann):
     page = ann.submit(page, {"observe": "on", "observe_closed": "on"})
     assert "Started observing /premium/" in page.text
     assert SECRET in get("/premium/story/").text
+
+
+def test_removing_a_page_s_terms_says_that_its_observing_ends(news, ann):
+    ann.submit(ann.client.get(rule_url(news.free)), {"observe": "on"})
+    page = ann.submit(ann.client.get(rule_url(news.free) + "&remove=1"), {"detach": "1"})
+    assert "Published: Removed the terms of" in page.text
+    assert "Stopped observing /free/" in page.text
+
+
+def test_a_coverage_fix_says_that_its_rule_is_only_observed(news, ann):
+    ann.submit(ann.client.get(rule_url(news.premium)), {"observe": "on", "observe_closed": "on"})
+    page = ann.submit(ann.client.get("/admin/terms/terms_pages/pagerule/"))
+    assert "Started observing /feed/" in page.text
