@@ -1,7 +1,7 @@
 """Read-only tokens for the API."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Self
 
@@ -55,9 +55,13 @@ class ApiToken(Model):
         """Find the token, and note its use."""
         token = cls.find(secret)
         now = timezone.now()
-        if token and (not token.last_used_at or now - token.last_used_at >= LAST_USE_PRECISION):
+        if token and not token._was_used_around(now):
             cls.objects.filter(pk=token.pk).update(last_used_at=now)
         return token
+
+    def _was_used_around(self, now: datetime) -> bool:
+        # A clock that was ahead may have dated the last use in the future.
+        return self.last_used_at is not None and abs(now - self.last_used_at) < LAST_USE_PRECISION
 
 
 def _digest(secret: str) -> str:

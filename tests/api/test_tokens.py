@@ -1,8 +1,10 @@
 import re
+from datetime import timedelta
 
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
 from terms_exchange.models import ApiToken
 
@@ -38,3 +40,9 @@ def test_making_a_token_takes_the_right_to_see_receipts(client, log_in):
     log_in("add_apitoken", "change_apitoken")
     assert client.post(ADMIN + "add/", {"name": "Mine"}).status_code == 403
     assert not ApiToken.objects.exists()
+
+
+def test_a_last_use_that_a_wrong_clock_dated_ahead_is_corrected(db):
+    secret = ApiToken(name="Finance", last_used_at=timezone.now() + timedelta(days=1)).issue()
+    ApiToken.use(secret)
+    assert ApiToken.objects.get().last_used_at <= timezone.now()
