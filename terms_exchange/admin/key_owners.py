@@ -23,6 +23,7 @@ from django.views.decorators.http import require_POST
 from ..discovery import listing as listings
 from ..discovery.listing import Listing
 from ..models import Issuer, KeyDirectory, Operator
+from ..protocol.keys import KeySet, PublicKey
 from .display import admin_url, badge, moment
 from .shared_rows import SharedRowAdmin
 from .trust_forms import KeyOwnerForm, fingerprints
@@ -93,14 +94,15 @@ class KeyOwnerAdmin(SharedRowAdmin):
     @admin.display(description=_("keys"))
     def key_summary(self, owner: Any) -> str:
         if owner.pinned_keys:
-            count = len(owner.pinned())
-            return badge(ngettext("%d pinned", "%d pinned", count) % count)
+            if count := len(owner.pinned().find_valid(None, time())):
+                return badge(ngettext("%d pinned", "%d pinned", count) % count)
+            return badge(gettext("No usable key"), "bad")
         if owner.directory is None:
             return badge(gettext("Not fetched yet"))
         if error := owner.directory.error:
             failed = badge(gettext("Fetch failed"), "bad")
             return format_html('{} <div class="terms-note">{}</div>', failed, capfirst(error))
-        if count := len(owner.directory.keys["keys"]):
+        if count := len(KeySet.from_json(owner.directory.keys).find_valid(None, time())):
             return badge(ngettext("%d fetched", "%d fetched", count) % count)
         return badge(gettext("No usable key"), "bad")
 
@@ -109,9 +111,11 @@ class KeyOwnerAdmin(SharedRowAdmin):
         # Not `owner`, which after a failed save holds what was typed.
         stored = self.model.objects.get(pk=owner.pk)
         pinned, listing = stored.pinned(), _listing_at(stored.keys_url)
+        now = time()
+        keys = listing.find(None, now) if pinned is None else pinned
         context = {
             "is_pinned": pinned is not None,
-            "keys": listing.find(None, time()) if pinned is None else list(pinned),
+            "keys": [(key, _validity_badge(key, now)) for key in keys],
             "url": stored.keys_url,
             "error": listing.error,
             "fetched_at": moment(listing.fetched_at),
@@ -151,16 +155,21 @@ def _listing_at(url: str) -> Listing:
     return listings.load(url, Listing()) or Listing()
 
 
+def _validity_badge(key: PublicKey, now: float) -> str:
+    if key.is_valid_at(now):
+        return ""
+    return badge(gettext("Expired") if key.has_expired(now) else gettext("Not valid yet"), "bad")
+
+
 def _outcome(owner: Owner, listing: Listing | None) -> tuple[str, int]:
     if listing is None:
         text = gettext("The keys of %s are pinned, so there is nothing to fetch.")
         return text % owner.url, messages.INFO
-    facts = {"url": owner.keys_url, "error": listing.error, "count": len(listing.keys)}
+    count = len(listing.find(None, time()))
+    facts = {"url": owner.keys_url, "error": listing.error, "count": count}
     if listing.error:
         return gettext("The keys at %(url)s could not be read: %(error)s.") % facts, messages.ERROR
-    if not listing.keys:
+    if not count:
         return gettext("There is no usable key at %(url)s.") % facts, messages.ERROR
-    text = ngettext(
-        "Found %(count)d key at %(url)s.", "Found %(count)d keys at %(url)s.", len(listing.keys)
-    )
+    text = ngettext("Found %(count)d key at %(url)s.", "Found %(count)d keys at %(url)s.", count)
     return text % facts, messages.SUCCESS

@@ -16,7 +16,7 @@ from ..models import Generation, Operator
 from . import labels
 from .display import admin_url, badge, page
 from .key_owners import KeyOwnerAdmin
-from .trust_forms import OperatorForm
+from .trust_forms import OperatorForm, default_purpose_label
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -143,7 +143,7 @@ class OperatorAdmin(KeyOwnerAdmin):
 
     @admin.display(description=_("purpose"), ordering="purpose")
     def assigned_purpose(self, operator: Operator) -> object:
-        return labels.PURPOSES.get(operator.purpose)
+        return labels.PURPOSES.get(operator.purpose) or default_purpose_label(operator.url)
 
     @admin.display(description=_("decide"))
     def buttons(self, operator: Operator) -> str:

@@ -13,6 +13,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ..conf import config
+from ..crawlers.signers import shipped_purpose
 from ..discovery.listing import MAX_BYTES
 from ..discovery.pinning import keys_to_pin
 from ..forms import SharedRowForm
@@ -142,6 +143,12 @@ def _read_keys(source: bytes) -> dict[str, Any]:
         raise ValidationError(gettext("No keys were read: %s.") % error) from None
 
 
+def default_purpose_label(operator_url: str) -> str | None:
+    """Name the purpose that a well-known signer has until staff assign one."""
+    purpose = shipped_purpose(operator_url)
+    return gettext("%s (by default)") % labels.PURPOSES[purpose] if purpose else None
+
+
 class OperatorForm(KeyOwnerForm):
     url = AddressField(
         operator_of,
@@ -179,6 +186,14 @@ class OperatorForm(KeyOwnerForm):
         if field := self.fields.get("rate_limit"):
             hint = gettext("Further requests are told to wait. Empty means the site's limit, %d.")
             field.help_text = hint % config().rate_limit
+        default = default_purpose_label(self.instance.url)
+        if default and isinstance(field := self.fields.get("purpose"), forms.ChoiceField):
+            field.choices = [("", default), *labels.PURPOSES.items()]
+            field.help_text = gettext(
+                "This is a well-known signer. Its default purpose can get it refused, but opens "
+                "no path and earns no receipt. Choose a purpose, and your terms for it apply in "
+                "full to its requests that declare none."
+            )
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]

@@ -8,7 +8,7 @@ import re
 
 from ..protocol.terms import Purpose
 
-_PURPOSES = {
+WELL_KNOWN_SIGNERS = {
     "https://chatgpt.com": Purpose.AGENT,
     "https://agent.bot.goog": Purpose.AGENT,
     "https://www.browserbase.com": Purpose.AGENT,
@@ -21,4 +21,4 @@ _AGENTCORE = re.compile(r"https://[\w-]+\.keydirectory\.signer\.[\w-]+\.on\.aws"
 
 
 def shipped_purpose(operator: str) -> Purpose | None:
-    return Purpose.AGENT if _AGENTCORE.fullmatch(operator) else _PURPOSES.get(operator)
+    return Purpose.AGENT if _AGENTCORE.fullmatch(operator) else WELL_KNOWN_SIGNERS.get(operator)

@@ -9,7 +9,8 @@ from django.test.utils import CaptureQueriesContext
 from terms_exchange.discovery import listing
 from terms_exchange.models import KeyDirectory, Operator, Origin
 from terms_exchange.protocol.keys import KeySet, PrivateKey
-from terms_exchange.protocol.urls import directory_of
+from terms_exchange.protocol.urls import DIRECTORY_PATH, directory_of
+from tests.support.directory import answer
 
 from .staff import MARKUP, history, staff_with, text_of, url
 from .terms.editor import fields_of
@@ -161,6 +162,34 @@ def test_checking_a_strangers_keys_does_not_adopt_it(manager, directory):
     assert "Found 1 key" in text
     assert KEY.public.thumbprint in text
     assert not Operator.objects.get().known
+
+
+@pytest.mark.parametrize(
+    ("times", "mark"), [({"exp": 1}, "Expired"), ({"nbf": 10**11}, "Not valid yet")]
+)
+def test_a_pinned_key_outside_its_times_is_marked_and_not_counted(manager, times, mark):
+    operator = sighted()
+    Operator.objects.update(pinned_keys={"keys": [KEY.public.jwk | times]})
+    assert mark in text_of(manager.get(url("operator_change", operator.pk)))
+    assert "No usable key" in text_of(manager.get(url(LIST)))
+
+
+def test_a_fetched_key_that_has_expired_is_not_counted(manager, directory):
+    expired = PrivateKey.generate().public.jwk | {"exp": 1}
+    directory.routes[DIRECTORY_PATH] = answer({"keys": [KEY.public.jwk, expired]})
+    checking = url("operator_check_keys", sighted(directory.url).pk)
+    assert "Found 1 key" in text_of(manager.post(checking, follow=True))
+    assert "1 fetched" in text_of(manager.get(url(LIST)))
+
+
+def test_a_well_known_signer_shows_its_purpose_until_one_is_assigned(manager):
+    operator = sighted("https://chatgpt.com")
+    default = "AI assistants (by default)"
+    assert default in text_of(manager.get(url(LIST)))
+    assert default in text_of(manager.get(url("operator_change", operator.pk)))
+    edit(manager, operator, rate_limit=9)
+    assert Operator.objects.get().purpose == ""
+    assert default not in text_of(edit(manager, operator, purpose="search"))
 
 
 def test_a_strangers_text_stays_text(manager):

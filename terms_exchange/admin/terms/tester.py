@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from ...crawlers.signers import WELL_KNOWN_SIGNERS
 from ...gate.message import mount_of
 from ...gate.snapshot import KeySource, Site, Snapshot, Standing
 from ...models import Crawler
@@ -48,10 +49,10 @@ class TesterForm(forms.Form):
             (f"crawler:{name}", f"{name} ({labels.PURPOSES[purpose]})")
             for name, purpose in crawlers.values_list("name", "purpose")
         ]
-        operators = [(f"operator:{url}", url) for url in sorted(snapshot.operators)]
+        urls = sorted({*snapshot.operators, *WELL_KNOWN_SIGNERS})
         self.fields["visitor"].choices = [  # type: ignore[attr-defined]
             *_ANYBODY.items(),
-            *([(_("Operators"), operators)] if operators else []),
+            (_("Operators"), [(f"operator:{url}", url) for url in urls]),
             *([(_("Crawlers known by name"), named)] if named else []),
         ]
 
@@ -71,9 +72,8 @@ class TesterForm(forms.Form):
         anybody = Standing(KeySource(""), approved=kind == "approved")
         scopes = frozenset(data["scope"].split()) or None
         declared = Caller(Kind.EXCHANGE, Purpose(data["purpose"]), Use(data["use"]), scopes=scopes)
-        return trial.signer(
-            self.snapshot.operators.get(name, anybody), None if data["undeclared"] else declared
-        )
+        standing = self.snapshot.operators.get(name, anybody)
+        return trial.signer(name, standing, None if data["undeclared"] else declared)
 
 
 class Tester(Page):

@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ...crawlers.index import NamedCrawler
+from ...crawlers.signers import shipped_purpose
 from ...gate.exemptions import is_exempt
 from ...gate.snapshot import Site, Standing
 from ...protocol.decision import Caller, Decision, Kind, decide
@@ -26,7 +27,8 @@ _WHY = {
     Code.DELEGATION_REQUIRED: _("It must show that one of your subscribers sent it."),
     Code.DELEGATION_INVALID: _("The subscriber's permission lacks the scope that this path needs."),
     Code.PAYMENT_REQUIRED: _(
-        "This purpose has a price, and a crawler must sign before it can pay."
+        "This purpose has a price. To pay, a crawler must sign, and declare its purpose or be "
+        "assigned one."
     ),
     Code.DIRECTORY_UNAVAILABLE: _(
         "This site has no current list of the crawler's addresses, so it is asked to come back."
@@ -54,8 +56,11 @@ class Answer(NamedTuple):
         return bool(self.block and self.block.observed and self.tone != "good")
 
 
-def signer(standing: Standing, declared: Caller | None) -> Visitor:
+def signer(url: str, standing: Standing, declared: Caller | None) -> Visitor:
     """Return an operator that signs, and that may declare no purpose."""
+    if not (declared or standing.purpose) and (shipped := shipped_purpose(url)):
+        # Like a crawler's name, this purpose restricts and never grants.
+        return Visitor(Caller(Kind.NAMED, shipped), revoked=standing.revoked)
     caller = declared or Caller(Kind.IDENTIFIED, standing.purpose)
     return Visitor(caller._replace(approved=standing.approved), revoked=standing.revoked)
 

@@ -5,6 +5,7 @@ from time import time
 
 import pytest
 
+from terms_exchange import testing
 from terms_exchange.models import AddressList, Crawler, Operator, Origin
 from terms_exchange.protocol.terms import Purpose
 
@@ -34,6 +35,22 @@ def test_an_operator_that_declares_none(ann, crawler, assigned):
     for path in PATHS:
         answer = ask(ann, path, f"operator:{crawler.operator.url}", undeclared="on")
         assert answer.code == code_of(crawler.get(path, purpose=None))
+
+
+@pytest.mark.parametrize("assigned", ["", "search"])
+@pytest.mark.parametrize("url", ["https://chatgpt.com", "https://search.bot.kernel.sh"])
+def test_a_well_known_signer(ann, terms, url, assigned):
+    signer = testing.Crawler(url)
+    Operator.objects.update(purpose=assigned)
+    for path in PATHS:
+        answer = ask(ann, path, f"operator:{url}", undeclared="on")
+        assert answer.code == code_of(signer.get(path, purpose=None))
+
+
+def test_a_well_known_signer_can_be_tried_before_it_has_called(ann):
+    testing.publish_terms("Version: 1\nPath: /\nPurpose: agent deny")
+    answer = ask(ann, "/news/a", "operator:https://chatgpt.com", undeclared="on")
+    assert (answer.code, answer.line[0]) == ("purpose-denied", "AI assistants")
 
 
 @pytest.mark.parametrize("purpose", ["search", "train-ai", "agent"])
