@@ -32,6 +32,7 @@ class HeldVoucher:
     # What it is made out for, which may be more than the price.
     value: Price
     expires: float
+    # A spare that was never sent did not fit the budget, and is not committed in it.
     was_sent: bool = False
     # How many millionths of it the budget shows as spent.
     counted: int = 0
@@ -44,12 +45,11 @@ class Purse:
         self._lock = Lock()
 
     def take(self, offer: Offer) -> HeldVoucher | None:
-        with self._lock:
-            spares = self._spares.get((offer.origin, offer.price), [])
-            while spares:
-                if (spare := spares.pop()).expires > time() + tokens.CLOCK_SKEW:
-                    return spare
-        return self._ask_wallet(offer)
+        """Return a voucher to send, whose whole value is committed in the budget."""
+        voucher = self._take_spare(offer)
+        if voucher is None:
+            return self._ask_wallet(offer)
+        return voucher if voucher.was_sent else self._commit_or_keep(offer, voucher)
 
     def settle(self, offer: Offer, voucher: HeldVoucher, response: TermsResponse | None) -> None:
         """Count what the answer, or the lack of one, says of a voucher. Keep it if it may pay."""
@@ -64,6 +64,14 @@ class Purse:
             with self._lock:
                 self._spares[offer.origin, offer.price].append(replace(voucher, was_sent=True))
 
+    def _take_spare(self, offer: Offer) -> HeldVoucher | None:
+        with self._lock:
+            spares = self._spares.get((offer.origin, offer.price), [])
+            while spares:
+                if (spare := spares.pop()).expires > time() + tokens.CLOCK_SKEW:
+                    return spare
+        return None
+
     def _ask_wallet(self, offer: Offer) -> HeldVoucher | None:
         if not self._budget.commit(offer.price):
             return None
@@ -74,10 +82,18 @@ class Purse:
         finally:
             if not voucher or voucher.value != offer.price:
                 self._budget.cancel(offer.price)
-        # A site can cash a voucher for its whole value, whatever price it named.
-        if voucher and voucher.value != offer.price and not self._budget.commit(voucher.value):
-            return None
+        if voucher and voucher.value != offer.price:
+            return self._commit_or_keep(offer, voucher)
         return voucher
+
+    def _commit_or_keep(self, offer: Offer, voucher: HeldVoucher) -> HeldVoucher | None:
+        # A site can cash a voucher for its whole value, whatever price it named.
+        if self._budget.commit(voucher.value):
+            return voucher
+        # The wallet may have paid for it, so it is not asked for another while this one lasts.
+        with self._lock:
+            self._spares[offer.origin, offer.price].insert(0, voucher)
+        return None
 
     def _count(self, voucher: HeldVoucher, spent: Price) -> None:
         self._budget.record(spent._replace(micros=spent.micros - voucher.counted))

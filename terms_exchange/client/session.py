@@ -104,15 +104,18 @@ class TermsSession(BoundedSession):
         """Treat tokens that the caller put in the headers as requests treats Authorization."""
         super().rebuild_auth(prepared_request, response)
         if isinstance(response, TermsResponse) and response.receipt:
-            # The redirect was the delivery. What follows it is only a download.
+            # The redirect was the delivery, and the caller's tokens and offer were for that alone.
             prepared_request.delivery = response  # type: ignore[attr-defined]
-            _drop_headers(prepared_request, EXCHANGE_HEADERS)
+            _drop_headers(prepared_request, (*TOKEN_HEADERS, *BID_HEADERS))
         elif self.should_strip_auth(response.url, prepared_request.url or ""):
             _drop_headers(prepared_request, TOKEN_HEADERS)
 
     def _exchange(self, request: PreparedRequest, **options: Any) -> TermsResponse:
         if (delivery := vars(request).get("delivery")) is not None:
-            return self._download(request, options, delivery)
+            return self._follow_delivery(request, options, delivery)
+        return self._send_and_pay(request, options)
+
+    def _send_and_pay(self, request: PreparedRequest, options: dict[str, Any]) -> TermsResponse:
         send = partial(self._send, request, options)
         if any(name in request.headers for name in PAYMENT_HEADERS):
             if self._budget:
@@ -136,16 +139,23 @@ class TermsSession(BoundedSession):
                 break
         return response
 
-    def _download(
+    def _follow_delivery(
         self, request: PreparedRequest, options: dict[str, Any], delivery: TermsResponse
     ) -> TermsResponse:
-        """Follow a redirect that has a receipt. Unsigned, the request cannot be charged again."""
+        """Follow a redirect that has a receipt, and carry that receipt to the end."""
         try:
-            response = _as_terms_response(self._transmit(request, **options))
+            if delivery.receipt and delivery.receipt.price:
+                # Unsigned, the download of what was bought cannot be charged again.
+                _drop_headers(request, EXCHANGE_HEADERS)
+                response = _as_terms_response(self._transmit(request, **options))
+            else:
+                # A free redirect may lead to another site, whose own terms then apply.
+                response = self._send_and_pay(request, options)
         except RequestException as error:
-            error.response = delivery
+            if not isinstance(error, ReceiptError):
+                error.response = delivery
             raise
-        response.receipt = delivery.receipt
+        response.receipt = response.receipt or delivery.receipt
         return response
 
     def _send(

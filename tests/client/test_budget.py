@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from threading import Event
+from unittest.mock import Mock
 
 import pytest
 import requests
@@ -210,6 +211,16 @@ def test_a_voucher_counts_for_its_whole_value(
     assert budget.committed.micros == committed
 
 
+def test_a_voucher_that_is_over_budget_is_kept_for_later(site, crawler, open_session, budget):
+    wallet = Mock(side_effect=lambda offer: crawler.voucher("0.003"))
+    session, other_bid = open_session(budget=budget, wallet=wallet), Price(PRICE, "USD")
+    budget.commit(other_bid)
+    assert [session.get(f"{site}/news/a").status_code for _ in range(3)] == [402] * 3
+    budget.cancel(other_bid)
+    assert session.get(f"{site}/news/a").receipt
+    assert (wallet.call_count, budget.committed.micros) == (1, 3000)
+
+
 def test_a_wallet_that_returns_no_voucher_is_named(site, open_session, budget):
     with pytest.raises(ValueError, match="wallet's voucher cannot be read"):
         open_session(budget=budget, wallet=lambda offer: "coin").get(f"{site}/news/a")
@@ -251,6 +262,16 @@ def test_a_redirect_to_storage_is_paid_once_and_followed_bare(site, session, sto
     assert charged() == budget.spent.micros == budget.committed.micros == PRICE
     assert storage.requests == [{"host", "user-agent", "accept", "accept-encoding", "connection"}]
     assert set(storage.hits) == {"/first?sig=1", "/second"}
+
+
+def test_a_free_redirect_is_followed_under_the_sessions_own_name(site, crawler, storage):
+    """It may lead to a site with terms of its own, which must not take a crawler for a reader."""
+    session = TermsSession(crawler.key, crawler.operator.url, purpose="research")
+    bid = {"crawler-max-price": "USD 1"}
+    response = session.get(f"{site}/news/file", verify=storage.ca_bundle, headers=bid)
+    assert (response.content, response.receipt.claims["status"]) == (b"The file.", 302)
+    assert {"signature", "access-intent"} <= storage.requests[0]
+    assert response.request.headers["crawler-max-price"] == "USD 0"
 
 
 def test_storage_that_asks_for_money_gets_none(site, session, storage, budget):
