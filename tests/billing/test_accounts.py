@@ -107,6 +107,17 @@ def test_two_editors_together_move_no_amount_to_another_currency(staff, theirs, 
     assert amounts() == kept
 
 
+def test_saving_again_moves_no_amount_to_a_colleagues_currency(staff):
+    set_account("--currency=JPY")
+    page = open_page(staff)
+    set_account("--currency=USD")
+    again = send(staff, send(staff, page, credit_limit="9000"))
+    assert "This is 9000 JPY" in text_of(again)
+    assert amounts() == ("USD", 0, None)
+    send(staff, again, credit_limit="60")
+    assert amounts() == ("USD", 60_000_000, None)
+
+
 def test_debt_in_earlier_currencies_stays_in_view_until_it_is_paid(staff, statement):
     Balance.add(OPERATOR, "JPY", -2_000_000)
     Balance.add("https://other.example", "GBP", 1)

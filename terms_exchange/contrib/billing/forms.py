@@ -149,6 +149,9 @@ class AccountForm(SharedRowForm):
             )
             facts = {"old": amount, "currency": currency, "new": Price(amount.micros, currency)}
             self.add_error(name, problem % facts)
+            if name in self.edited:
+                # The page comes back in the new currency, where a bare number would be accepted.
+                self.data[name] = str(amount)
 
 
 class CorrectionForm(forms.Form):
