@@ -1,5 +1,6 @@
 """Web Bot Auth: the exchange's profile, and the draft's own minimum."""
 
+import re
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from .encoding import sha256
 from .fields import parse_field, serialize
 from .keys import PrivateKey, PublicKey, key_that_signed
 from .refusals import Code, Refusal
-from .signature_fields import Outline, Signature, read_signatures
+from .signature_fields import SignatureInput, read_signatures
 from .signatures import Covered, assemble_base, covered_by, sign_base, signature_base
 from .urls import operator_of
 
@@ -23,7 +24,7 @@ DIRECTORY_MEDIA_TYPE = "application/http-message-signatures-directory+json"
 
 # The base is kept for good, and shown to whoever audits the log.
 _SECRET_FIELDS = frozenset({"cookie", "authorization", "proxy-authorization"})
-_REQUIRED_PARAMETERS = {"created": int, "expires": int, "keyid": str}
+_EXCHANGE_FIELD = re.compile("access-(?!control-).*|crawler(?:-.*)?-price")
 
 
 @dataclass(slots=True)
@@ -69,10 +70,10 @@ def read_claim(message: Message, for_exchange: bool = True) -> Claim:
     That is the exchange's profile, or else the draft's own minimum.
     """
     refusals = []
-    for signature in read_signatures(message.headers):
-        if signature.outline.parameters.get("tag") == TAG:
+    for signed, signature in read_signatures(message.headers):
+        if signed.tag == TAG:
             try:
-                return _claim(message, signature, for_exchange)
+                return _claim(message, signed, signature, for_exchange)
             except Refusal as refusal:
                 refusals.append(refusal)
     raise refusals[0] if refusals else _incomplete(f'have tag="{TAG}"')
@@ -93,13 +94,12 @@ def sign_request(
         "tag": TAG,
     }
     base = signature_base(
-        message, _profile_components(_exchange_fields(message.headers)), parameters
+        message, _profile_components(tuple(_exchange_fields(message.headers))), parameters
     )
     return {"Signature-Agent": agent_header, **sign_base(base, key, LABEL)}
 
 
-@lru_cache(maxsize=256)
-def accept_signature(headers: tuple[str, ...]) -> str:
+def accept_signature(headers: Iterable[str]) -> str:
     """Return the `Accept-Signature` value for a request that had these headers."""
     fields = dict.fromkeys(["access-intent", *_exchange_fields(headers)])
     wanted = _profile_components(tuple(fields))
@@ -142,81 +142,60 @@ def read_operator(header: str, member: str | None, label: str = "") -> str:
         raise Refusal(Code.MALFORMED, f"In Signature-Agent, {error}.") from None
 
 
-def _claim(message: Message, signature: Signature, for_exchange: bool) -> Claim:
-    outline, headers = signature.outline, message.headers
-    if signature.value is None:
-        raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {outline.label}.")
-    operator, key_id, algorithm, missing, covered = _vet(
-        outline, headers.get("signature-agent"), tuple(headers), for_exchange
-    )
-    max_lifetime = MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME
-    if not 0 <= signature.expires - signature.created <= max_lifetime:
-        raise _incomplete(f"expire at most {max_lifetime} s after it was created")
-    return Claim(
-        operator,
-        key_id,
-        algorithm,
-        missing,
-        signature.created,
-        signature.expires,
-        "" if missing else signature.nonce,
-        covered.base(message, signature.inner_list),
-        signature.value,
-    )
-
-
-@lru_cache(maxsize=256)
-def _vet(
-    outline: Outline, agent: str | None, headers: tuple[str, ...], for_exchange: bool
-) -> tuple[str, str, str | None, str, Covered]:
-    """Make the checks whose answers are the same for each of a signer's requests.
-
-    Returns the first four fields of its `Claim`, and what it covers.
-    """
-    parameters, covered = outline.parameters, covered_by(outline.component_list)
-    components = covered.components
-    whole = {each.name for each in components if "key" not in each.parameters}
-    unbound = _why_unbound(components, whole, _exchange_fields(headers), parameters.get("nonce"))
+def _claim(
+    message: Message, signed: SignatureInput, signature: bytes | None, for_exchange: bool
+) -> Claim:
+    if signature is None:
+        raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {signed.label}.")
+    covered = covered_by(signed.components)
+    unbound = _why_unbound(covered, message.headers, signed.nonce)
     if unbound and for_exchange:
         raise unbound
-    if not whole & {"@authority", "@target-uri"}:
+    if covered.whole.isdisjoint(("@authority", "@target-uri")):
         raise _incomplete("cover @authority")
-    for name, kind in _REQUIRED_PARAMETERS.items():
-        if type(parameters.get(name)) is not kind or parameters[name] == "":
-            raise _incomplete(f"have {name}, as {'an Integer' if kind is int else 'a String'}")
-    members = [each.parameters.get("key") for each in components if each.name == "signature-agent"]
+    if not (type(signed.created) is type(signed.expires) is int):
+        raise _incomplete("have created and expires, as Integers")
+    if not (signed.keyid and type(signed.keyid) is str):
+        raise _incomplete("have keyid, as a String")
+    agent, members = message.headers.get("signature-agent"), covered.agent_members
     if agent is None or not members:
         raise _incomplete("cover a Signature-Agent header")
     # An outer signature also covers the inner one's member, so its own label goes first.
-    member = outline.label if outline.label in members else members[0]
-    operator = read_operator(agent, member, outline.label)
-    algorithm = str(parameters["alg"]) if "alg" in parameters else None
-    return operator, parameters["keyid"], algorithm, unbound.detail if unbound else "", covered
+    member = signed.label if signed.label in members else members[0]
+    operator = read_operator(agent, member, signed.label)
+    max_lifetime = MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME
+    if not 0 <= signed.expires - signed.created <= max_lifetime:
+        raise _incomplete(f"expire at most {max_lifetime} s after it was created")
+    return Claim(
+        operator,
+        signed.keyid,
+        None if signed.alg is None else str(signed.alg),
+        unbound.detail if unbound else "",
+        signed.created,
+        signed.expires,
+        "" if unbound else signed.nonce,
+        covered.base(message, signed.components + signed.parameters),
+        signature,
+    )
 
 
-def _why_unbound(
-    components: Sequence[Component], whole: set[str], fields: tuple[str, ...], nonce: object
-) -> Refusal | None:
+def _why_unbound(covered: Covered, headers: Iterable[str], nonce: object) -> Refusal | None:
     """Return the refusal for a signature that is not tied to one request."""
-    target = ("@method",) if "@target-uri" in whole else ("@method", "@authority", "@path")
-    if secret := _SECRET_FIELDS.intersection(each.name for each in components):
+    whole = covered.whole
+    if secret := covered.names & _SECRET_FIELDS:
         return Refusal(Code.MALFORMED, f"Do not cover {min(secret)}: what is signed is kept.")
-    needs = []
-    if missing := [name for name in target + fields if name not in whole]:
-        needs.append(f"cover {', '.join(missing)}")
+    target = ["@method"] if "@target-uri" in whole else ["@method", "@authority", "@path"]
+    wanted, needs = target + _exchange_fields(headers), []
+    if not whole.issuperset(wanted):
+        needs.append(f"cover {', '.join(name for name in wanted if name not in whole)}")
     if not (nonce and type(nonce) is str):
         needs.append("have nonce, as a String")
     return _incomplete(" and ".join(needs)) if needs else None
 
 
-def _exchange_fields(headers: Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(_is_exchange_field, headers))
-
-
-def _is_exchange_field(name: str) -> bool:
-    if name.startswith("crawler-"):
-        return name.endswith("-price")
-    return name.startswith("access-") and not name.startswith("access-control-")
+def _exchange_fields(headers: Iterable[str]) -> list[str]:
+    """Return those of a request's headers that its signature must cover."""
+    return [*filter(_EXCHANGE_FIELD.fullmatch, headers)]
 
 
 @lru_cache(maxsize=64)

@@ -9,7 +9,6 @@ compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).enc
 
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 _STANDARD = bytes.maketrans(b"-_", b"+/")
-_SHA256 = hashlib.sha256()
 
 
 def b64(data: bytes) -> str:
@@ -21,10 +20,7 @@ def unb64(text: str) -> bytes:
 
 
 def sha256(data: bytes) -> bytes:
-    # Copying a blank hash spares OpenSSL a search for the algorithm.
-    state = _SHA256.copy()
-    state.update(data)
-    return state.digest()
+    return hashlib.sha256(data).digest()
 
 
 def sha256_b64(data: bytes) -> str:

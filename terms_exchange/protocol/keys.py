@@ -14,7 +14,7 @@ from jwt import PyJWTError
 from jwt.algorithms import ECAlgorithm, RSAAlgorithm
 from jwt.utils import raw_to_der_signature
 
-from .ed25519 import Signer, Verifier
+from .ed25519 import KeyPair, Verifier
 from .encoding import b64, compact_json, json_object, sha256_b64, unb64
 
 # RFC 9421 appendix B.1 prints the private halves of these, so they prove nothing.
@@ -218,7 +218,7 @@ def _signing_key(entry: Any) -> PublicKey:
     return key
 
 
-class PrivateKey(Signer):
+class PrivateKey(KeyPair):
     """An Ed25519 signing key."""
 
     def __init__(self, seed: bytes) -> None:

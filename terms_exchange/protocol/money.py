@@ -1,7 +1,6 @@
 """Exact amounts of money."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 from .currencies import CURRENCIES, MINOR_UNITS
@@ -32,7 +31,6 @@ def parse_signed_amount(text: str) -> int:
     return -parse_amount(text[1:]) if text.startswith("-") else parse_amount(text.removeprefix("+"))
 
 
-@lru_cache(maxsize=256)
 def format_amount(micros: int) -> str:
     """Return millionths as the shortest exact decimal."""
     whole, fraction = divmod(abs(micros), 10**PLACES)
@@ -63,7 +61,6 @@ class Price(NamedTuple):
     currency: str
 
     @classmethod
-    @lru_cache(maxsize=256)
     def parse(cls, amount: str, currency: str) -> Self:
         micros = parse_amount(amount)
         if not micros:

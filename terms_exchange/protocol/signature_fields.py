@@ -1,11 +1,9 @@
 """Reading the `Signature-Input` and `Signature` headers (RFC 9421 section 4)."""
 
 import re
-from binascii import a2b_base64, b2a_base64
+from base64 import b64decode
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from .fields import MAX_FIELD_BYTES, parse_field, serialize
 from .refusals import Code, Refusal
@@ -13,133 +11,82 @@ from .refusals import Code, Refusal
 MAX_SIGNATURES = 8
 MAX_COMPONENTS = 32
 
-# The values that change between a signer's requests, where they are digits or unescaped text.
-_FRESH = re.compile(
-    r';(created(?==[1-9])|expires(?==[1-9])|nonce(?=="))=([0-9]{1,15}|"[ !#-:<-\[\]-~]+")'
+# The parser takes longer than verifying the signature. So these match the headers as signers write
+# them: one signature, in canonical form, with the usual parameters. All else goes to the parser.
+_KEY = r"[a-z*][a-z0-9_.*-]*+"
+# Printable ASCII but for the quote, the backslash and the semicolon.
+_TEXT = r"[ !#-:<-\[\]-~]*+"
+_COMPONENT = rf'"{_TEXT}"(?:;key="{_TEXT}")?+'
+_TIME = "[1-9][0-9]{0,14}+"
+_USUAL_INPUT = re.compile(
+    rf"({_KEY})=(\({_COMPONENT}(?: {_COMPONENT}){{0,{MAX_COMPONENTS - 1}}}+\))"
+    rf'((?:;(?:created=({_TIME})|expires=({_TIME})|nonce="({_TEXT})"'
+    rf'|keyid="({_TEXT})"|alg="({_TEXT})"|tag="({_TEXT})"))*)'
 )
-_SAMPLES = {"created": 1, "expires": 1, "nonce": "1"}
-# Those of RFC 9421 section 2.3. An outline is remembered, and a stranger can add thousands more.
-_KEPT_PARAMETERS = frozenset({*_SAMPLES, "alg", "keyid", "tag"})
+_USUAL_VALUE = re.compile(rf"({_KEY})=:([A-Za-z0-9+/]{{86}}==):")
 
 
-@dataclass(slots=True, eq=False)
-class Outline:
-    """What a signer's signatures share. Its times and nonce may be samples of the same type."""
+class SignatureInput(NamedTuple):
+    """One member of `Signature-Input`. A parameter may have any type, or be None if absent."""
 
     label: str
-    # In canonical form: "(…)".
-    component_list: str
-    parameters: dict[str, Any]
-
-
-@dataclass(slots=True)
-class Signature:
-    """One label of `Signature-Input`, with its member of `Signature` if it has one."""
-
-    outline: Outline
-    # In canonical form: "(…);created=…".
-    inner_list: str
+    # Both in canonical form: "(…)" and ";created=…".
+    components: str
+    parameters: str
     created: Any
     expires: Any
     nonce: Any
-    value: bytes | None = None
+    keyid: Any
+    alg: Any
+    tag: Any
 
 
-def read_signatures(headers: Mapping[str, str]) -> list[Signature]:
+_PARAMETERS = SignatureInput._fields[3:]
+
+
+def read_signatures(headers: Mapping[str, str]) -> list[tuple[SignatureInput, bytes | None]]:
+    """Return each member of `Signature-Input`, with its member of `Signature` if it has one."""
     inputs, values = headers.get("signature-input"), headers.get("signature")
     if not (inputs and values):
         raise Refusal(Code.SIGNATURE_MISSING, "Send both Signature-Input and Signature.")
-    signatures = read_inputs(inputs)
-    for signature in signatures:
-        signature.value = _value(values, signature.outline.label)
-    return signatures
+    members, by_label = read_inputs(inputs), _read_values(values)
+    return [(each, by_label.get(each.label)) for each in members]
 
 
-def read_inputs(header: str) -> list[Signature]:
-    """Parse `Signature-Input`, or recall the parse of one that differed only in fresh values."""
-    pieces = _FRESH.split(header, 3)
-    fresh = pieces[2::3]
-    del pieces[2::3]
-    recalled = _outline(*pieces) if len(header) <= MAX_FIELD_BYTES else None
-    if recalled is None:
-        return parse_inputs(header)
-    outline, created, expires, nonce = recalled
-    return [
-        Signature(
-            outline,
-            header.partition("=")[2],
-            int(fresh[created]),
-            int(fresh[expires]),
-            None if nonce is None else fresh[nonce][1:-1],
-        )
-    ]
+def read_inputs(header: str) -> list[SignatureInput]:
+    if len(header) <= MAX_FIELD_BYTES and (match := _USUAL_INPUT.fullmatch(header)):
+        label, components, parameters, created, expires, *texts = groups = match.groups()
+        # The pattern also matches a repeated parameter, which the canonical form does not have.
+        if created and expires and parameters.count(";") + groups.count(None) == len(_PARAMETERS):
+            times = int(created), int(expires)
+            return [SignatureInput(label, components, parameters, *times, *texts)]
+    return parse_inputs(header)
 
 
-def parse_inputs(header: str) -> list[Signature]:
-    signatures = []
+def parse_inputs(header: str) -> list[SignatureInput]:
+    members = []
     for label, (items, parameters) in _parse("Signature-Input", header).items():
         if not isinstance(items, list) or len(items) > MAX_COMPONENTS:
             raise Refusal(
                 Code.MALFORMED,
                 f"Signature-Input must give {label} a list of at most {MAX_COMPONENTS} components.",
             )
-        kept = {name: value for name, value in parameters.items() if name in _KEPT_PARAMETERS}
-        outline = Outline(label, serialize([(items, {})]), kept)
-        inner_list = outline.component_list + parameter_list(parameters)
-        signatures.append(Signature(outline, inner_list, *map(parameters.get, _SAMPLES)))
-    return signatures
+        canonical = serialize([(items, {})]), parameter_list(parameters)
+        members.append(SignatureInput(label, *canonical, *map(parameters.get, _PARAMETERS)))
+    return members
 
 
 def parameter_list(parameters: Mapping[str, Any]) -> str:
     return serialize([([], parameters)]).removeprefix("()")
 
 
-@lru_cache(maxsize=1024)
-def _outline(opening: str, *pieces: str) -> tuple[Outline, int, int, int | None] | None:
-    """Parse the header with a sample in each gap. The pieces are a name and what follows, in turn.
-
-    Returns its outline, and which gaps are its two times and its nonce. None unless it is one
-    signature in canonical form, and each gap is the parameter that it looked like.
-    """
-    names = pieces[::2]
-    header = opening + "".join(
-        f";{name}={serialize(_SAMPLES[name])}{rest}"
-        for name, rest in zip(names, pieces[1::2], strict=True)
-    )
-    try:
-        [only] = parse_inputs(header)
-    except (Refusal, ValueError):
-        return None
-    found = {name: value for name, value in only.outline.parameters.items() if name in _SAMPLES}
-    is_sound = (
-        header == f"{only.outline.label}={only.inner_list}"
-        and tuple(found) == names
-        and {"created", "expires"} <= found.keys()
-        # Or the gaps could be lookalikes in a String, and the real parameters equal the samples.
-        and not _FRESH.search(pieces[-1])
-        and all(serialize(value) == serialize(_SAMPLES[name]) for name, value in found.items())
-    )
-    if not is_sound:
-        return None
-    nonce = names.index("nonce") if "nonce" in names else None
-    return only.outline, names.index("created"), names.index("expires"), nonce
+def _read_values(header: str) -> dict[str, bytes]:
+    if len(header) <= MAX_FIELD_BYTES and (match := _USUAL_VALUE.fullmatch(header)):
+        return {match[1]: b64decode(match[2])}
+    members = _parse("Signature", header).items()
+    return {label: value for label, (value, _) in members if isinstance(value, bytes)}
 
 
-def _value(header: str, label: str) -> bytes | None:
-    # Where the header is exactly what a lone value is written as, that is the value.
-    try:
-        value = a2b_base64(header[len(label) + 2 : -1])
-        is_lone = header == f"{label}=:{b2a_base64(value, newline=False).decode()}:"
-    except ValueError:
-        is_lone = False
-    if is_lone and len(header) <= MAX_FIELD_BYTES:
-        return value
-    member = _parse("Signature", header).get(label, (None,))[0]
-    return member if isinstance(member, bytes) else None
-
-
-# Each of a request's labels asks for the same header.
-@lru_cache(maxsize=2)
 def _parse(name: str, header: str) -> Any:
     members = parse_field(name, header, unique=True)
     if len(members) > MAX_SIGNATURES:

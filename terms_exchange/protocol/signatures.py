@@ -19,18 +19,18 @@ _PRINTABLE = b"\t" + bytes(range(0x20, 0x7F))
 class Covered:
     """The components that a signature lists."""
 
-    __slots__ = ("_layout", "_readers", "components")
-
-    def __init__(self, components: Iterable[Component]) -> None:
-        self.components = tuple(components)
-        self._readers = [each.value for each in self.components]
-        self._layout = _layout(each.identifier for each in self.components)
+    def __init__(self, components: Sequence[Component]) -> None:
+        self.names = frozenset(each.name for each in components)
+        # Those that are covered in full, and not only by one member.
+        self.whole = frozenset(each.name for each in components if "key" not in each.parameters)
+        self.agent_members = [
+            each.parameters.get("key") for each in components if each.name == "signature-agent"
+        ]
+        self._readers = [each.value for each in components]
+        self._layout = _layout(each.identifier for each in components)
 
     def base(self, message: Message, inner_list: str) -> str:
-        values = []
-        for read in self._readers:
-            values.append(read(message))
-        return _fill(self._layout, values, inner_list)
+        return _fill(self._layout, [read(message) for read in self._readers], inner_list)
 
 
 @lru_cache(maxsize=256)

@@ -1,4 +1,4 @@
-"""Recalling the parse of a like header must never differ from parsing this one."""
+"""The patterns for the usual headers must never differ from the parser."""
 
 import pytest
 from hypothesis import given, settings
@@ -9,7 +9,7 @@ from terms_exchange.protocol.refusals import Refusal
 from terms_exchange.protocol.signature_fields import parse_inputs, read_inputs, read_signatures
 
 INPUT = 'sig1=("@path" "a";key="b");created=17;expires=20;keyid="k";nonce="n+/=";tag="web-bot-auth"'
-VALUE = "sig1=:AAECAw==:"
+VALUE = f"sig1=:{'A' * 86}==:"
 FRAGMENTS = st.sampled_from(
     [
         *' \t;,=()":\\\\?*-.01aé',
@@ -30,42 +30,33 @@ def edited(text, edits):
 def reading(read, header):
     """What `read` makes of a header. As text, since 1 == 1.0 == True."""
     try:
-        signatures = read(header)
+        return repr(read(header))
     except Refusal as refusal:
         return refusal.detail
-    found = []
-    for each in signatures:
-        fresh = {"created": each.created, "expires": each.expires, "nonce": each.nonce}
-        outline = each.outline
-        types = {name: type(value) for name, value in outline.parameters.items()}
-        parameters = outline.parameters | fresh
-        found.append([outline.label, outline.component_list, each.inner_list, parameters, types])
-    return repr(found)
 
 
-def test_a_signers_next_header_is_not_parsed_again():
-    later = INPUT.replace("17", "1800000000").replace("20", "1800000060").replace("n+/=", "m_-")
-    [first], [second] = read_inputs(INPUT), read_inputs(later)
-    assert first.outline is second.outline
-    assert (second.created, second.expires, second.nonce) == (1800000000, 1800000060, "m_-")
+def test_the_usual_headers_need_no_parser(monkeypatch):
+    monkeypatch.delattr("terms_exchange.protocol.signature_fields.parse_field")
+    [(signed, value)] = read_signatures({"signature-input": INPUT, "signature": VALUE})
+    assert (signed.created, signed.expires, signed.nonce, value) == (17, 20, "n+/=", bytes(64))
 
 
 @pytest.mark.parametrize(
     "header",
     [
-        'a=();keyid="x;created=5";created=01;expires=2',
-        'a=();keyid="x;created=5";expires=2',
+        'a=("x");keyid="x;created=5";created=01;expires=2',
+        'a=("x");keyid="x;created=5";expires=2',
         'a=("x";created=5);expires=2',
-        'a=();nonce="n";x=";created=5;expires=9";created=1;expires=1',
+        'a=("x");nonce="n";x=";created=5;expires=9";created=1;expires=1',
         'a=("x";created=5;expires=9;nonce="n");created=1;expires=1;nonce="1"',
-        'a=();created=1;expires=2;keyid="x;nonce=", b=("a")',
-        'a=();created=1;expires=2;nonce="a\\"b"',
-        'a=();created=1;expires=2;nonce="a;b"',
-        'a=();created=1;expires=2;nonce=""',
-        'a=();created=1;expires=2;nonce="a";nonce="b"',
-        'a=();created=1;expires=2;nonce="a";created=1',
-        "a=();created=5.0;expires=2",
-        "a=();created=1234567890123456;expires=2",
+        'a=("x");created=1;expires=2;keyid="x;nonce=", b=("a")',
+        'a=("x");created=1;expires=2;nonce="a\\"b"',
+        'a=("x");created=1;expires=2;nonce="a;b"',
+        'a=("x");created=1;expires=2;nonce=""',
+        'a=("x");created=1;expires=2;nonce="a";nonce="b"',
+        'a=("x");created=1;expires=2;nonce="a";created=1',
+        'a=("x");created=5.0;expires=2',
+        'a=("x");created=1234567890123456;expires=2',
         "a=();created=5",
         "a=()",
     ],
@@ -91,4 +82,4 @@ def test_any_value_is_read_as_the_parser_reads_it(edits):
         with pytest.raises(Refusal):
             read_signatures(headers)
     else:
-        assert read_signatures(headers)[0].value == (member if type(member) is bytes else None)
+        assert read_signatures(headers)[0][1] == (member if type(member) is bytes else None)

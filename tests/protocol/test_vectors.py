@@ -11,7 +11,7 @@ from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.fields import parse_field, serialize
 from terms_exchange.protocol.keys import TEST_KEYS, KeySet, PrivateKey, PublicKey
 from terms_exchange.protocol.refusals import Code, Refusal
-from terms_exchange.protocol.signature_fields import parse_inputs, read_signatures
+from terms_exchange.protocol.signature_fields import read_signatures
 from terms_exchange.protocol.signatures import assemble_base, covered_by
 
 from .vectors import load
@@ -23,18 +23,17 @@ OPERATOR = "https://signature-agent.test"
 
 
 def verified_base(message, jwk):
-    (signature,) = read_signatures(message.headers)
-    base = covered_by(signature.outline.component_list).base(message, signature.inner_list)
-    key, algorithm = PublicKey(jwk), signature.outline.parameters.get("alg")
-    assert key.verifies(signature.value, base.encode(), algorithm)
-    assert not key.verifies(signature.value, base.encode() + b" ", algorithm)
+    [(signed, signature)] = read_signatures(message.headers)
+    base = covered_by(signed.components).base(message, signed.components + signed.parameters)
+    assert PublicKey(jwk).verifies(signature, base.encode(), signed.alg)
+    assert not PublicKey(jwk).verifies(signature, base.encode() + b" ", signed.alg)
     return base
 
 
 def covered_operator(message):
-    (signature,) = read_signatures(message.headers)
-    member = covered_by(signature.outline.component_list).components[-1].parameters.get("key")
-    return read_operator(message.headers["signature-agent"], member, signature.outline.label)
+    [(signed, _)] = read_signatures(message.headers)
+    member = covered_by(signed.components).agent_members[-1]
+    return read_operator(message.headers["signature-agent"], member, signed.label)
 
 
 @pytest.mark.parametrize("index", [0, 1, 2, 4], ids=["B.2.1", "B.2.2", "B.2.3", "B.2.6"])
@@ -52,12 +51,13 @@ def test_rfc_9421_requests(index):
 def test_rfc_9421_response():
     vectors = load(RFC)
     case = vectors["cases"][3]
-    (signature,) = read_signatures(Message.for_url("GET", OPERATOR, case["headers"]).headers)
+    [(signed, signature)] = read_signatures(
+        Message.for_url("GET", OPERATOR, case["headers"]).headers
+    )
     covered = [tuple(line.split(": ", 1)) for line in case["signature_base"].split("\n")[:-1]]
-    (parsed,) = parse_inputs(f"a={signature.inner_list}")
-    base = assemble_base(covered, parsed.outline.parameters)
+    base = assemble_base(covered, {"created": signed.created, "keyid": signed.keyid})
     assert base == case["signature_base"]
-    assert PublicKey(vectors["public_keys"][case["key"]]).verifies(signature.value, base.encode())
+    assert PublicKey(vectors["public_keys"][case["key"]]).verifies(signature, base.encode())
 
 
 def test_rfc_9421_keys_are_the_ones_refused():
