@@ -14,11 +14,12 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlencode
 
-from terms_exchange.gate.tallies import Outcome, Proof, Result, Tallies
 from terms_exchange.models import ApiToken, Crawler, Issuer, Operator, Revision, Tally
+from terms_exchange.protocol.decision import Proof
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.protocol.refusals import Code
 from terms_exchange.protocol.terms import Purpose
+from terms_exchange.runtime.tallies import Outcome, Result, Tallies
 from terms_exchange.testing import publish_terms
 
 from .traffic import DAY, DAYS, END, OPERATORS, PRICE, SECTIONS, START

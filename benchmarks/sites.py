@@ -20,7 +20,10 @@ def loaded_site(traffic, database, **options):
             entry = {
                 "ENGINE": "django.db.backends.sqlite3",
                 "NAME": f"{stack.enter_context(TemporaryDirectory())}/db.sqlite3",
-                "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"},
+                "OPTIONS": {
+                    "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                    "transaction_mode": "IMMEDIATE",
+                },
             }
         settings = options.pop("settings", {})
         own = {"SIGNING_KEY_FILE": str(traffic.prepare().key_file)}

@@ -12,13 +12,12 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from terms_exchange.protocol import jws
-from terms_exchange.protocol.botauth import read_claim, sign_request
+from terms_exchange.protocol.botauth import read_signed_request, sign_request
 from terms_exchange.protocol.components import Message
-from terms_exchange.protocol.encoding import b64
 from terms_exchange.protocol.intent import Intent
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.protocol.money import Price
-from terms_exchange.protocol.receipts import Charge, sign_receipt
+from terms_exchange.protocol.receipts import Charge, receipt_claims, sign_receipt
 from terms_exchange.protocol.terms import Purpose, Use
 from terms_exchange.protocol.tokens import VOUCHER_TYPE, TokenIssuer, read_voucher
 
@@ -113,21 +112,18 @@ class _Requests:
             Message.for_url("GET", SITE + path, headers), key, operator, now=now
         )
         message = Message.for_url("GET", SITE + path, headers)
-        claim = read_claim(message)
-        receipt = sign_receipt(
-            self.site_key,
-            message=message,
-            operator=operator,
-            key_thumbprint=key.public.thumbprint,
-            signature=claim.signature,
+        signed = read_signed_request(message)
+        # Made a moment ago, so verifying it would only slow the preparation down.
+        signed.key = key.public
+        claims = receipt_claims(
+            signed,
             intent=intent,
             terms_id="5f1c0a9d3b7e2c48",
             admitted_at=now,
             status=200,
             body=path.encode(),
-            charge=charge,
         )
-        return receipt, claim.base, b64(claim.signature), key.public.json
+        return sign_receipt(claims, self.site_key, charge), *signed.evidence
 
     def _new_key(self):
         return PrivateKey(self.random.randbytes(32))

@@ -13,11 +13,13 @@ class TermsExchangeConfig(AppConfig):
     def ready(self) -> None:
         from . import checks  # noqa: F401 (registers them)
         from .crawlers import shipped
-        from .gate import worker
         from .models import sqlite
         from .models.generation import edited
+        from .payments import registry, vouchers
+        from .runtime import worker
 
+        registry.register(vouchers.Vouchers)
         edited.connect(worker.on_edit)
         post_migrate.connect(shipped.on_post_migrate, sender=self)
         setting_changed.connect(worker.on_setting_changed)
-        connection_created.connect(sqlite.wait_for_the_write_lock)
+        connection_created.connect(sqlite.protect_transactions)

@@ -32,6 +32,8 @@ class Config:
 
     redis: str | None = None
     rate_limit: int = 1200
+    database_timeout: float = 2.0
+    state_dir: str | None = None
     reader_test: Callable[[HttpRequest], bool] = is_logged_in
     subscriber_scopes: Callable[[Any], Iterable[str] | None] | None = None
     signing_key_file: PrivateKey | None = None
@@ -50,6 +52,18 @@ def _positive(value: object) -> int:
     if type(value) is not int or value < 1:
         raise ValueError("it must be a whole number above zero")
     return value
+
+
+def _seconds(value: Any) -> float:
+    if type(value) not in (int, float) or not 0 < value <= 60:
+        raise ValueError("it must be a number of seconds above zero, and at most 60")
+    return float(value)
+
+
+def _folder(value: Any) -> str:
+    if not Path(value).is_dir():
+        raise ValueError(f"there is no folder {value}")
+    return str(os.fspath(value))
 
 
 def _function(value: object) -> object:
@@ -74,6 +88,8 @@ def _file(value: Any) -> str:
 _READERS: dict[str, Callable[[Any], object]] = {
     "REDIS": _text,
     "RATE_LIMIT": _positive,
+    "DATABASE_TIMEOUT": _seconds,
+    "STATE_DIR": _folder,
     "READER_TEST": _function,
     "SUBSCRIBER_SCOPES": _function,
     "SIGNING_KEY_FILE": lambda path: PrivateKey.parse(Path(path).read_bytes()),

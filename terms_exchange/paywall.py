@@ -10,9 +10,9 @@ from django.http import HttpRequest, HttpResponseBase
 from django.views import View
 
 from .conf import config, is_logged_in
-from .gate import worker
 from .gate.access import RequestTerms
 from .protocol.terms import Purpose
+from .runtime import worker
 
 __all__ = ["PaywallMixin", "paywall", "unlock"]
 
@@ -115,7 +115,10 @@ def _is_trusted_search(request: HttpRequest, terms: RequestTerms) -> bool:
     # Anyone can sign and declare "search". As for `operators=approved`, the host must be ours.
     snapshot = worker.current().snapshot
     assert snapshot
-    standing, site = snapshot.operators.get(terms.operator or ""), snapshot.site_for(request)
+    standing, site = (
+        (snapshot.operators or {}).get(terms.operator or ""),
+        snapshot.site_for(request),
+    )
     return bool(standing and standing.approved and site and site.address_of(request).is_ours)
 
 

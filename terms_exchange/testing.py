@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from django.test import Client
 
-from .gate import worker
 from .ledger.signing import public_keys
 from .models import Issuer, Operator, Revision
+from .payments import registry
 from .protocol import terms_txt
 from .protocol.botauth import sign_request
 from .protocol.components import Message
@@ -21,13 +21,14 @@ from .protocol.receipts import verify_receipt
 from .protocol.terms import Purpose, Use
 from .protocol.tokens import TokenIssuer
 from .publishing.publisher import default_origin, import_terms
+from .runtime import worker
 
 __all__ = ["Crawler", "publish_terms", "receipt_of", "run_housekeeping"]
 
 
 def publish_terms(text: str) -> Revision:
     """Import a terms.txt, which may be indented, into the default site as `terms_import` would."""
-    terms = terms_txt.parse_draft(dedent(text)).terms
+    terms = terms_txt.parse_draft(dedent(text), registry.names()).terms
     return import_terms(default_origin(), terms)
 
 
@@ -39,7 +40,8 @@ def receipt_of(response: Any) -> dict[str, Any] | None:
 
 def run_housekeeping() -> None:
     """Seal receipts and save tallies now. Under test, no thread does."""
-    worker.current().housekeeper.tick()
+    for housekeeper in worker.current().housekeepers:
+        housekeeper.tick()
 
 
 class Crawler:

@@ -6,8 +6,8 @@ from django.dispatch import Signal
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from terms_exchange.gate import worker
 from terms_exchange.ledger import archive
+from terms_exchange.runtime import worker
 from terms_exchange.testing import Crawler, publish_terms
 from tests.support.directory import DirectoryServer
 

@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from django.core.management import call_command
 from django.db.models import Sum
 
-from terms_exchange.gate import worker
-from terms_exchange.gate.tallies import Proof
 from terms_exchange.models import LogHead, PendingReceipt, Tally
 from terms_exchange.models.rollups import Facet
+from terms_exchange.protocol.decision import Proof
+from terms_exchange.runtime import worker
 from terms_exchange.stores import open_store
 from tests.support.servers import wait_until
 
@@ -54,7 +54,7 @@ def in_process(interface, persistent, names, runs, count):
     results, sent = _measure(send, names, runs, count, TURN)
     housekeeping = worker.current()
     assert housekeeping.ready, "the housekeeper was not running"
-    housekeeping.housekeeper.stop()
+    housekeeping.stop()
     # The status cannot show this: had the signature failed, the page would be served all the same.
     assert _identified() - before == sent[GATE, IDENTITY], "a signer was not identified"
     return results

@@ -3,12 +3,12 @@
 from itertools import count
 from time import monotonic, sleep
 
+from terms_exchange.discovery.fetch_pool import MAX_FETCHES
 from terms_exchange.discovery.keyring import MAX_DIRECTORIES
-from terms_exchange.discovery.lanes import MAX_FETCHES
 from terms_exchange.discovery.listing import FETCH_SECONDS, MAX_KEYS
 from terms_exchange.discovery.sightings import MAX_STRANGERS
-from terms_exchange.gate import tallies
 from terms_exchange.protocol.keys import PrivateKey
+from terms_exchange.runtime import tallies
 from tests.support.bot import Bot
 from tests.support.servers import PATIENCE
 

@@ -1,4 +1,4 @@
-from terms_exchange.gate import worker
+from terms_exchange.runtime import worker
 
 
 def count_directories(get_response):

@@ -17,8 +17,8 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from ..gate.tallies import Proof
 from ..models import Dashboard, Origin
+from ..protocol.decision import Proof
 from ..protocol.terms import Purpose
 from ..reports import traffic
 from ..reports.audit import Audit, NoReferrals, Sweep, audit

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext_lazy as _
 
-from ..gate.tallies import Result
 from ..protocol.refusals import Code
 from ..protocol.terms import Action, Purpose, Unsigned, Use
+from ..runtime.tallies import Result
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Standing = Operator.Standing
 
 
-class Decision(NamedTuple):
+class StandingChange(NamedTuple):
     """A change of standing, and the words for it."""
 
     view: str
@@ -34,15 +34,15 @@ class Decision(NamedTuple):
     done: "StrOrPromise"
 
 
-DECISIONS: dict[str, Decision] = {
-    Standing.APPROVED: Decision(
+DECISIONS: dict[str, StandingChange] = {
+    Standing.APPROVED: StandingChange(
         "approve",
         _("Approve"),
         _("Approve this operator?"),
         _("It may also use the rules that are for approved operators only. Prices still apply."),
         _("Approved %s."),
     ),
-    Standing.REVOKED: Decision(
+    Standing.REVOKED: StandingChange(
         "revoke",
         _("Revoke"),
         _("Revoke this operator?"),
@@ -52,7 +52,7 @@ DECISIONS: dict[str, Decision] = {
         ),
         _("Revoked %s."),
     ),
-    Standing.NEW: Decision(
+    Standing.NEW: StandingChange(
         "reset",
         _("Mark as new"),
         _("Mark this operator as new?"),

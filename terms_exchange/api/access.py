@@ -8,19 +8,19 @@ from django.http import HttpRequest
 from django.views.decorators.debug import sensitive_variables
 
 from ..conf import is_logged_in
-from ..gate import worker as workers
-from ..gate.identify import accept_signer, verify_signer
+from ..gate.authenticate import check_rate, nonce_claim, verify
 from ..gate.message import message_of
-from ..gate.snapshot import Address, request_address
 from ..models import ApiToken
-from ..protocol.botauth import read_claim
+from ..protocol.botauth import read_signed_request
+from ..runtime import worker as workers
+from ..runtime.sites import Address, request_address
 from ..stores.contract import unavailable
 from .problems import Problem
 
 PERMISSION = "terms_exchange.view_receipt"
 
 
-class Caller(NamedTuple):
+class Viewer(NamedTuple):
     # The operator that signed, which sees only what is its own. None for the site's side.
     operator: str | None = None
 
@@ -32,7 +32,7 @@ class Caller(NamedTuple):
 
 
 @sensitive_variables()
-def identify(request: HttpRequest) -> Caller:
+def identify(request: HttpRequest) -> Viewer:
     """Go by the token, else the signature, else the session. The first that is sent must hold."""
     # Other schemes are not ours: a staging site may sit behind Basic authentication.
     scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
@@ -41,11 +41,11 @@ def identify(request: HttpRequest) -> Caller:
             raise Problem(
                 HTTPStatus.UNAUTHORIZED, "token-invalid", "The token is unknown or revoked."
             )
-        return Caller()
+        return Viewer()
     if "Signature" in request.headers or "Signature-Input" in request.headers:
-        return Caller(_signing_operator(request))
+        return Viewer(_signing_operator(request))
     if may_view_receipts(request):
-        return Caller()
+        return Viewer()
     if is_logged_in(request):
         raise forbidden(f"You need to be staff, with the permission {PERMISSION}.")
     raise Problem(
@@ -83,8 +83,9 @@ def _signing_operator(request: HttpRequest) -> str:
             f"The site does not know {address.authority} as its own host, so it takes no signature "
             "there. Use its main address, or ask it to record one."
         )
-    signer = verify_signer(worker, worker.snapshot, read_claim(message_of(request, address)), now)
-    # A revoked operator is still billed for what it took.
-    signer.standing = signer.standing._replace(revoked=False)
-    accept_signer(worker, signer, now)
-    return signer.claim.operator
+    signed = read_signed_request(message_of(request, address))
+    # A revoked operator is let in, since it is still billed for what it took.
+    standing = verify(worker, worker.snapshot, signed, now)
+    worker.with_store(nonce_claim(worker, signed))
+    check_rate(worker, signed.operator, standing, now)
+    return signed.operator

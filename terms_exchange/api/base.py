@@ -5,7 +5,7 @@ from enum import Enum, auto
 from http import HTTPStatus
 from typing import Any, ClassVar
 
-from django.db import connections, transaction
+from django.db import Error, connections, transaction
 from django.http import HttpRequest, JsonResponse, StreamingHttpResponse
 from django.utils.encoding import escape_uri_path
 from rest_framework.exceptions import APIException
@@ -14,11 +14,14 @@ from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
+from ..compat import django_request
 from ..gate.caches import never_store
 from ..gate.responses import log_refusal
 from ..protocol.encoding import json_object
 from ..protocol.refusals import Refusal
-from .access import Caller, address_of, forbidden, identify
+from ..runtime import worker
+from ..stores.contract import as_refusal
+from .access import Viewer, address_of, forbidden, identify
 from .downloads import download
 from .inputs import Input
 from .problems import Problem
@@ -56,7 +59,7 @@ class ApiView(APIView):
     # Keeps these views out of a schema that the site generates for its own API.
     schema = None
 
-    caller: Caller
+    caller: Viewer
     query: dict[str, Any]
 
     @classmethod
@@ -69,10 +72,11 @@ class ApiView(APIView):
 
     @property
     def http_request(self) -> HttpRequest:
-        return self.request._request
+        return django_request(self.request)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """Stand in for all of DRF's policies, each of which a site's settings could loosen."""
+        worker.current().database.check()
         if self.audience is Audience.ANYONE:
             throttle(self.http_request)
         else:
@@ -109,7 +113,8 @@ class ApiView(APIView):
         return f"{url}?{query.urlencode()}" if query else url
 
     def handle_exception(self, exc: Exception) -> Any:
-        if isinstance(exc, Refusal):
+        if isinstance(exc, Refusal | Error):
+            exc = as_refusal(exc)
             response = Problem.of(exc).response()
             log_refusal(self.http_request, exc, response)
             return response

@@ -9,6 +9,7 @@ from ..ledger.verification import verify_stored
 from ..models import LogHead
 from ..protocol import jws
 from ..protocol.chain import CHECKPOINT_TYPE
+from ..runtime import worker
 from . import inputs, outputs
 from .base import ApiView, Audience
 from .problems import Problem
@@ -30,7 +31,8 @@ class LogCheckpoint(ApiView):
     answer_serializer = outputs.CheckpointSerializer
 
     def get(self, request: Request) -> HttpResponseBase:
-        token = checkpoint(LogHead.load())
+        # Anyone may ask, so it must not be able to tie up workers while the database hangs.
+        token = worker.current().database.run(lambda: checkpoint(LogHead.load()))
         return self.answer({"checkpoint": token, **jws.read(token, CHECKPOINT_TYPE).claims})
 
 
@@ -48,4 +50,11 @@ class LogVerify(ApiView):
         has_more = stop < last
         report = verify_stored(after, stop if has_more else until)
         following = self.link(after=stop) if has_more and not report.damage else None
-        return self.answer({**vars(report), "verdict": report.verdict, "next": following})
+        return self.answer(
+            {
+                **vars(report),
+                "gap": report.gap or report.doubt,
+                "verdict": report.verdict,
+                "next": following,
+            }
+        )

@@ -6,10 +6,10 @@ from time import time
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
-from ..gate import worker as workers
-from ..gate.identify import MINUTE
+from ..gate.authenticate import MINUTE
 from ..gate.peers import client_address
 from ..protocol.refusals import Code, Refusal
+from ..runtime import worker as workers
 from ..stores.meter import seconds_left
 
 REQUESTS_A_MINUTE = 60

@@ -6,23 +6,26 @@ from typing import Any, NamedTuple
 
 from ..protocol.chain import leaf_of
 from ..protocol.columns import Columns
-from ..protocol.evidence import check_evidence
+from ..protocol.evidence import UnknownMethod, check_evidence
 from ..protocol.export import End, Entry, Start, read_record
-from ..protocol.jws import Token
 from ..protocol.keys import KeySet
+from ..protocol.payment_formats import STANDARD_FORMATS, Confirmation, Formats
 from ..protocol.receipts import verify_receipt
-from ..protocol.tokens import issuer_of
 
 # In a `Trust`: keys that stand for whichever operator, or issuer, a receipt names.
 ANYONE = ""
 
 
 class Trust(NamedTuple):
-    """The keys that the verifier holds."""
+    """The keys that the verifier holds, and the payment methods that it knows."""
 
     site: KeySet
     operators: Mapping[str, KeySet] = {}
     issuers: Mapping[str, KeySet] = {}
+    formats: Formats = STANDARD_FORMATS
+
+    def issuers_keys(self, issuer: str) -> KeySet | None:
+        return self.issuers.get(issuer, self.issuers.get(ANYONE))
 
 
 # A row of a database is a plain list, which is quick to send to another process: an entry's own
@@ -40,9 +43,12 @@ class Checked(NamedTuple):
     problem: str = ""
     # Whether the evidence was signed by a key that the verifier knows to be the operator's.
     confirmed: bool = False
-    # Of the issuer and id of the voucher that paid, if one did.
-    voucher_digest: bytes = b""
-    voucher_unconfirmed: bool = False
+    # Of what the payment used up, if that may pay only once.
+    spent_digest: bytes = b""
+    # The method of a payment that could not be checked without its issuer's keys.
+    unconfirmed_method: str = ""
+    # Why the payment could not be checked at all.
+    doubt: str = ""
 
 
 class Unreadable(NamedTuple):
@@ -64,20 +70,23 @@ def check_line(line: Line, trust: Trust) -> Result:
 
 def check_entry(entry: Entry, trust: Trust, columns: Columns | None = None) -> Checked:
     identity = entry.position, leaf_of(entry.receipt), entry.hash, _digest(entry.evidence.base)
-    failing = "the receipt is not the site's"
+    failing, doubt = "the receipt is not the site's", ""
     try:
         claims = verify_receipt(entry.receipt, trust.site)
         failing = "the evidence does not back the receipt"
-        voucher = check_evidence(claims, entry.evidence)
+        try:
+            payment = check_evidence(claims, entry.evidence, trust.formats, trust.issuers_keys)
+        except UnknownMethod as error:
+            payment, doubt = Confirmation(), str(error)
         confirmed = is_operators_key(claims, trust)
-        voucher_unconfirmed = bool(voucher and not _is_issuers_voucher(voucher, trust))
         failing = "the database disagrees with the receipt"
         if columns:
             _check_columns(columns, claims)
     except ValueError as error:
         return Checked(*identity, f"{failing}: {error}")
-    spent = _digest(f"{issuer_of(voucher.claims)}\n{voucher.claims['jti']}") if voucher else b""
-    return Checked(*identity, "", confirmed, spent, voucher_unconfirmed)
+    method = claims["payment"]["method"] if payment != Confirmation() else ""
+    spent = _digest(f"{method}\n{payment.spent}") if payment.spent else b""
+    return Checked(*identity, "", confirmed, spent, "" if payment.is_complete else method, doubt)
 
 
 def is_operators_key(claims: Mapping[str, Any], trust: Trust) -> bool:
@@ -87,16 +96,6 @@ def is_operators_key(claims: Mapping[str, Any], trust: Trust) -> bool:
         return False
     if not any(key.thumbprint == claims["keyid"] for key in keys.find(claims["keyid"])):
         raise ValueError(f"its key is not one of those given for {claims['operator']!r}")
-    return True
-
-
-def _is_issuers_voucher(voucher: Token, trust: Trust) -> bool:
-    issuer = issuer_of(voucher.claims)
-    keys = trust.issuers.get(issuer, trust.issuers.get(ANYONE))
-    if keys is None:
-        return False
-    if not voucher.is_signed_by(keys):
-        raise ValueError(f"its voucher is not signed by one of the keys given for {issuer!r}")
     return True
 
 

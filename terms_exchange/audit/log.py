@@ -25,7 +25,7 @@ def verify_log(
             walk.report.damage = damage
         # Only sound entries were added, so a reuse comes before any damage that stopped the walk.
         if reuse := seen.first_reuse():
-            problem = f"its evidence or its voucher already backs entry {reuse[1]}"
+            problem = f"its evidence or its payment already backs entry {reuse[1]}"
             walk.report.damage = Damage(reuse[0], problem)
     return walk.report
 
@@ -97,11 +97,16 @@ class _Walk:
         self._position, self._hash = entry.position, entry.hash
         self._compare_with_checkpoints()
         self._seen.add(entry.base_digest, entry.position)
-        if entry.voucher_digest:
-            self._seen.add(entry.voucher_digest, entry.position)
+        if entry.spent_digest:
+            self._seen.add(entry.spent_digest, entry.position)
         self.report.entries += 1
         self.report.confirmed += entry.confirmed
-        self.report.unconfirmed_vouchers += entry.voucher_unconfirmed
+        if entry.unconfirmed_method:
+            self.report.unconfirmed_payments[entry.unconfirmed_method] += 1
+        if entry.doubt and not self.report.doubt:
+            self.report.doubt = (
+                f"The payment of entry {entry.position} is unconfirmed: {entry.doubt}."
+            )
 
     def _close(self, start: Start, end: End) -> None:
         try:

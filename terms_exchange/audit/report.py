@@ -1,6 +1,7 @@
 """What verifying a log found."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -27,8 +28,10 @@ class Report:
     entries: int = 0
     # The entries whose evidence was checked against the operator's own keys.
     confirmed: int = 0
-    # The vouchers whose issuer's keys were not given.
-    unconfirmed_vouchers: int = 0
+    # By method, the payments whose issuer's keys were not given.
+    unconfirmed_payments: Counter[str] = field(default_factory=Counter)
+    # Names the first payment by a method that the verifier does not know.
+    doubt: str = ""
     after: int = 0
     checkpoint: Checkpoint | None = None
     # The checkpoint saved earlier, if the log was shown to pass through it.
@@ -41,7 +44,7 @@ class Report:
     def verdict(self) -> Verdict:
         if self.damage:
             return Verdict.DAMAGED
-        return Verdict.PARTIAL if self.gap else Verdict.WHOLE
+        return Verdict.PARTIAL if self.gap or self.doubt else Verdict.WHOLE
 
     def __str__(self) -> str:
         if self.damage or not self.checkpoint:
@@ -59,10 +62,12 @@ class Report:
             lines.append(
                 f"The evidence of {unconfirmed:,} is unconfirmed: its keys came from the site."
             )
-        elif self.entries:
+        elif self.entries and not self.doubt:
             lines.append("All the evidence is confirmed as the operators' own.")
-        if count := self.unconfirmed_vouchers:
-            lines.append(f"{count:,} voucher(s) are unconfirmed: that takes their issuer's keys.")
+        if self.doubt:
+            lines.append(self.doubt)
+        for method, count in self.unconfirmed_payments.items():
+            lines.append(f"{count:,} {method}(s) are unconfirmed: that takes their issuer's keys.")
         return "\n".join(lines)
 
 

@@ -12,6 +12,7 @@ from ..protocol.columns import Columns, folder_of
 from ..protocol.export import Entry, Start, read_record
 from ..protocol.keys import KeySet
 from ..protocol.money import Price
+from ..protocol.payment_formats import STANDARD_FORMATS
 from ..protocol.receipts import read_receipt
 from ..protocol.statements import Bill, Item, Span
 from .report import Report, Verdict
@@ -27,7 +28,7 @@ _HEADINGS = {
 }
 
 
-class Finding(NamedTuple):
+class Discrepancy(NamedTuple):
     text: str
     # False where the receipts at hand cannot settle it.
     is_fault: bool = True
@@ -49,10 +50,12 @@ class Reconciliation:
         try:
             size, self._head, _ = verify_checkpoint(self.bill.checkpoint, keys)
         except ValueError as error:
-            self._findings.append(Finding(f"Its checkpoint is not the site's: {error}."))
+            self._findings.append(Discrepancy(f"Its checkpoint is not the site's: {error}."))
         else:
             if size != self.bill.span.until:
-                self._findings.append(Finding(f"It does not end at its checkpoint, entry {size}."))
+                self._findings.append(
+                    Discrepancy(f"It does not end at its checkpoint, entry {size}.")
+                )
 
     def watch(self, lines: Iterable[bytes]) -> Iterator[bytes]:
         """Pass an export on to its verifier, which is left to report any damage."""
@@ -80,12 +83,12 @@ class Reconciliation:
         self._compare_head(report.checkpoint.size, report.checkpoint.head)
         gap = self._gap(report.checkpoint.size)
         findings = [
-            Finding(f"{line}, and the export has {found:,}.", found > billed or not gap)
+            Discrepancy(f"{line}, and the export has {found:,}.", found > billed or not gap)
             for _, line, billed, found in self._lines()
             if found != billed
         ]
         if gap and findings:
-            findings.append(Finding(gap, False))
+            findings.append(Discrepancy(gap, False))
         return self._result(findings)
 
     def against_receipts(self) -> tuple[Verdict, str]:
@@ -93,10 +96,10 @@ class Reconciliation:
         findings = []
         for item, line, billed, found in self._lines():
             if billed > found:
-                findings.append(Finding(f"{line}, and you hold {found:,}."))
+                findings.append(Discrepancy(f"{line}, and you hold {found:,}."))
             elif found > billed and not item.late:
                 doubt = "Any that were sealed after the close go on the next statement"
-                findings.append(Finding(f"{line}, and you hold {found:,}. {doubt}.", False))
+                findings.append(Discrepancy(f"{line}, and you hold {found:,}. {doubt}.", False))
         return self._result(findings)
 
     def _count(self, receipt: Columns) -> None:
@@ -109,7 +112,7 @@ class Reconciliation:
 
     def _compare_head(self, index: int, head: str) -> None:
         if index == self.bill.span.until and self._head not in (None, head):
-            self._findings.append(Finding(f"It was drawn from another log: see entry {index}."))
+            self._findings.append(Discrepancy(f"It was drawn from another log: see entry {index}."))
             self._head = None
 
     def _gap(self, size: int) -> str:
@@ -118,7 +121,8 @@ class Reconciliation:
         if self._starts[0].after > span.after or (size if last is None else last) < span.until:
             return f"The export does not run from entry {span.after + 1} to {span.until}."
         harmless = {"charged": "true"}
-        if self.bill.payment == "account":
+        method = STANDARD_FORMATS.get(self.bill.payment)
+        if method and not method.owed_by_issuer:
             harmless["operator"] = self.bill.payer
         for start in self._starts:
             for name, value in (start.filter or {}).items():
@@ -132,7 +136,7 @@ class Reconciliation:
             name = f"{item.purpose} in {item.section} at {price}{', late' * item.late}"
             yield item, f"{name}: it bills {billed:,}", billed, self._found[item]
 
-    def _result(self, findings: list[Finding]) -> tuple[Verdict, str]:
+    def _result(self, findings: list[Discrepancy]) -> tuple[Verdict, str]:
         bill, findings = self.bill, [*self._findings, *findings, *_doubts(self.bill)]
         verdict = Verdict.PARTIAL if findings else Verdict.WHOLE
         if any(finding.is_fault for finding in findings):
@@ -155,29 +159,29 @@ def parse_month(text: str) -> date:
         raise ValueError(f"{text[:80]!r} is not a month as YYYY-MM") from None
 
 
-def _doubts(bill: Bill) -> Iterator[Finding]:
+def _doubts(bill: Bill) -> Iterator[Discrepancy]:
     """Yield the charges that rest on the statement's own word."""
     if late := sum(count for item, count in bill.lines.items() if item.late):
-        yield Finding(
+        yield Discrepancy(
             f"It bills {late:,} late receipt(s). They were not billed before if the statement "
             f"before this one ends at entry {bill.span.previous_until} or earlier, and both agree "
             "with the same export.",
             False,
         )
     if any(each.micros > 0 for each in bill.corrections):
-        yield Finding("A correction adds to the charge.", False)
+        yield Discrepancy("A correction adds to the charge.", False)
 
 
-def _check_month(month: str, span: Span) -> Iterator[Finding]:
+def _check_month(month: str, span: Span) -> Iterator[Discrepancy]:
     """A wider span would bill another month's receipts again, and the lines would still agree."""
     first_day = parse_month(month)
     since = timegm(first_day.timetuple())
     before = since + monthrange(first_day.year, first_day.month)[1] * DAY
     if max(abs(span.since - since), abs(span.before - before)) > MAX_UTC_OFFSET:
-        yield Finding(f"Its span is not that of {month}, in any time zone.")
+        yield Discrepancy(f"Its span is not that of {month}, in any time zone.")
 
 
-def _check_sums(stated: Mapping[str, Any], worked_out: Mapping[str, Any]) -> Iterator[Finding]:
+def _check_sums(stated: Mapping[str, Any], worked_out: Mapping[str, Any]) -> Iterator[Discrepancy]:
     pairs = zip(stated["lines"], worked_out["lines"], strict=True)
     sums = [
         (f"line {number}", line.get("amount"), right["amount"])
@@ -186,4 +190,4 @@ def _check_sums(stated: Mapping[str, Any], worked_out: Mapping[str, Any]) -> Ite
     sums += [(name, stated.get(name), worked_out[name]) for name in ("receipts", "sum", "total")]
     for name, given, right in sums:
         if given != right:
-            yield Finding(f"Its {name} should come to {right}, not {given}.")
+            yield Discrepancy(f"Its {name} should come to {right}, not {given}.")

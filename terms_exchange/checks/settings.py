@@ -1,3 +1,7 @@
+import re
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -8,7 +12,7 @@ from django.db import connections
 
 from ..conf import read_settings
 from ..models import Origin
-from ..models.sqlite import is_ours_with_deferred_transactions
+from ..models.sqlite import holds_our_tables
 
 
 def check_settings(**kwargs: Any) -> list[CheckMessage]:
@@ -31,7 +35,7 @@ def check_origin(**kwargs: Any) -> list[CheckMessage]:
     return [
         Warning(
             "ALLOWED_HOSTS has a * and no origin is recorded, so the site cannot tell its name: "
-            "every voucher and delegation is refused, and no operator counts as approved.",
+            "every token is refused, and no operator counts as approved.",
             hint="List the hosts in ALLOWED_HOSTS, or run "
             "`manage.py terms_import terms.txt --origin https://your.site`.",
             id="terms_exchange.W021",
@@ -41,16 +45,29 @@ def check_origin(**kwargs: Any) -> list[CheckMessage]:
 
 def check_sqlite(**kwargs: Any) -> list[CheckMessage]:
     return [
-        Warning(
-            "With ATOMIC_REQUESTS on SQLite, a view that reads and then writes fails with "
-            '"database is locked" whenever the gate has written in between.',
-            hint='Turn ATOMIC_REQUESTS off, or set "transaction_mode": "IMMEDIATE" in OPTIONS.',
-            id="terms_exchange.W023",
+        Error(
+            "This SQLite database is in WAL mode and has no transaction_mode, so a transaction of "
+            'yours that reads and then writes fails with "database is locked" whenever the gate '
+            "has written in between.",
+            hint='Set "transaction_mode": "IMMEDIATE" in its OPTIONS, or "DEFERRED" if none of '
+            "your transactions reads before it writes.",
+            id="terms_exchange.E023",
         )
         for connection in connections.all()
-        if connection.settings_dict["ATOMIC_REQUESTS"]
-        and is_ours_with_deferred_transactions(connection)
+        if holds_our_tables(connection)
+        and not connection.settings_dict["OPTIONS"].get("transaction_mode")
+        and _uses_wal(connection.settings_dict)
     ]
+
+
+def _uses_wal(database: dict[str, Any]) -> bool:
+    if re.search(r"journal_mode\W+wal", database["OPTIONS"].get("init_command", ""), re.IGNORECASE):
+        return True
+    # A file stays in that mode once anything has set it. Django's connection would create one.
+    uri = f"{Path(database['NAME']).resolve().as_uri()}?mode=rw"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, timeout=0, uri=True)) as file:
+        return bool(file.execute("PRAGMA journal_mode").fetchone() == ("wal",))
+    return False
 
 
 def check_discovery(**kwargs: Any) -> list[CheckMessage]:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from pkgutil import resolve_name
 
 from tqdm import tqdm
 
@@ -16,6 +17,7 @@ from ..audit.statements import Reconciliation
 from ..protocol.chain import Checkpoint
 from ..protocol.encoding import json_object
 from ..protocol.keys import KeySet
+from ..protocol.payment_formats import STANDARD_FORMATS, PaymentFormat
 from ..protocol.receipts import verify_receipt
 from ..protocol.tokens import normalize_issuer
 from ..protocol.urls import DIRECTORY_PATH, operator_of
@@ -54,6 +56,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="[URL=]FILE",
         help="the same, for the issuers of the vouchers in an export",
     )
+    parser.add_argument(
+        "--payment-method",
+        action="append",
+        default=[],
+        metavar="MODULE:CLASS",
+        help="a further way to pay that the site has, so that its receipts can be checked",
+    )
 
 
 def run(options: Namespace) -> int:
@@ -61,6 +70,7 @@ def run(options: Namespace) -> int:
         load(KeySet.parse, options.keys, DIRECTORY_PATH),
         _keys_by_owner(options.operator_keys, operator_of),
         _keys_by_owner(options.issuer_keys, normalize_issuer),
+        {**STANDARD_FORMATS, **dict(map(_payment_format, options.payment_method))},
     )
     saved = _saved_checkpoint(options.checkpoint, trust.site) if options.checkpoint else None
     statement = _statement(options.statement, trust.site) if options.statement else None
@@ -81,6 +91,16 @@ def run(options: Namespace) -> int:
     return EXIT_CODES[verdict]
 
 
+def _payment_format(path: str) -> tuple[str, type[PaymentFormat]]:
+    try:
+        found = resolve_name(path)
+    except Exception as error:
+        raise UsageError(f"{path} could not be imported: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, PaymentFormat)):
+        raise UsageError(f"{path} is not a payment method")
+    return found.name, found
+
+
 def _lines(paths: list[str], progress: Callable[[int], object]) -> Iterator[bytes]:
     for path in paths:
         with open_file(path) as file:
@@ -95,6 +115,8 @@ def _verify_export(
     if report.damage or not statement:
         return report.verdict, str(report)
     verdict, text = statement.against_export(report)
+    if report.doubt and verdict is Verdict.WHOLE:
+        verdict = Verdict.PARTIAL
     return verdict, f"{report}\n{text}"
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from requests import RequestException
 
-from ..protocol.botauth import read_claim
+from ..protocol.botauth import read_signed_request
 from ..protocol.components import Message
 from ..protocol.evidence import check_request
 from ..protocol.money import Price
@@ -29,7 +29,7 @@ class Receipt(NamedTuple):
 
 def check_receipt(receipt: Receipt, sent: Message, status: int, agreed: Price | None) -> None:
     """Raise `ValueError` unless the receipt states what was asked, answered and agreed."""
-    claim = read_claim(sent)
+    claim = read_signed_request(sent)
     for name, value in (("status", status), ("keyid", claim.key_id)):
         if receipt.claims[name] != value:
             raise ValueError(f"its {name} is {receipt.claims[name]!r}, not {value!r}")

@@ -1,6 +1,6 @@
 """Finding the crawler that a User-Agent names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -50,6 +50,9 @@ class CrawlerIndex:
             )
             for row in Crawler.objects.filter(enabled=True, robots_only=False)
         )
+
+    def __iter__(self) -> Iterator[NamedCrawler]:
+        return iter(self._by_token.values())
 
     def find(self, user_agent: str) -> NamedCrawler | None:
         return self._find(user_agent[:MAX_USER_AGENT_LENGTH])

@@ -1,15 +1,18 @@
 """A worker's view of the key directories: memory first, then the database, then the network."""
 
+import operator
+from collections.abc import Callable
+from functools import partial
 from math import ceil
 from threading import Lock
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 
 from ..protocol.keys import PublicKey
 from ..protocol.refusals import Code, Refusal
 from . import listing as listings
-from .lanes import Lane
+from .fetch_pool import FetchPool
 from .listing import REFETCH_AFTER, Listing
 
 MAX_DIRECTORIES = 512
@@ -29,11 +32,13 @@ _NOTHING = _Held()
 
 
 class Keyring:
-    def __init__(self) -> None:
+    def __init__(self, query: Callable[[Callable[[], Any]], Any] = operator.call) -> None:
+        """`query` runs a function that uses the database."""
+        self._query = query
         self._held: LRUCache[str, _Held] = LRUCache(MAX_DIRECTORIES)
         self._lock = Lock()
         # Apart, so that strangers cannot keep the site from fetching its partners' keys.
-        self._strangers, self._known = Lane(CROWD_SECONDS), Lane()
+        self._strangers, self._known = FetchPool(CROWD_SECONDS), FetchPool()
 
     def find(
         self, url: str, key_id: str | None, *, known: bool, now: float
@@ -44,16 +49,16 @@ class Keyring:
         if keys and abs(now - read_at) < REREAD_AFTER and not listing.wants_fetch(key_id, now):
             return keys
 
-        if shared := listings.load(url, listing):
+        if shared := self._query(partial(listings.load, url, listing)):
             shared = shared.as_of(now)
         listing = self._keep(url, shared or listing, now)
         if listing.wants_fetch(key_id, now):
-            lane = self._known if known else self._strangers
-            lane.run(url, lambda: self._fetch(url, key_id, now))
+            pool = self._known if known else self._strangers
+            pool.run(url, lambda: self._fetch(url, key_id, now))
             listing = self._get(url, now).listing
         # A stranger's directory gets a row only from `share`, once a signature has verified.
         if (shared or known) and listing.checked_at > (shared or Listing()).checked_at:
-            listings.store(url, listing, now)
+            self._query(partial(listings.store, url, listing, now))
 
         keys = listing.find(key_id, now)
         if not keys and listing.wants_fetch(key_id, now):

@@ -1,6 +1,8 @@
 """The table of operators that have signed a request, which strangers cannot grow without end."""
 
 import logging
+from collections.abc import Callable
+from functools import partial
 
 from django.db import Error
 from django.utils import timezone
@@ -16,8 +18,9 @@ logger = logging.getLogger(__name__)
 
 
 class Sightings:
-    def __init__(self, keyring: Keyring) -> None:
-        self._keyring = keyring
+    def __init__(self, keyring: Keyring, start: Callable[[Callable[[], None]], None]) -> None:
+        """`start` has a function that uses the database run in the background."""
+        self._keyring, self._start = keyring, start
         self._noted_at: dict[str, float] = {}
 
     def note(self, operator: str, now: float) -> None:
@@ -25,14 +28,17 @@ class Sightings:
         # In either direction, so that a clock that is set back does not stop the records.
         if abs(now - self._noted_at.get(operator, 0.0)) < NOTE_EVERY_SECONDS:
             return
+        self._start(partial(self._record, operator, now))
         if len(self._noted_at) >= 2 * MAX_STRANGERS:
             self._noted_at = {}
         self._noted_at[operator] = now
+
+    def _record(self, operator: str, now: float) -> None:
         try:
             _save(operator)
             self._keyring.share(directory_of(operator), now)
-        except Error:
-            logger.warning("Could not record that %s was seen", operator, exc_info=True)
+        except Error as error:
+            logger.warning("Could not record that %s was seen: %s", operator, error)
 
 
 def _save(operator: str) -> None:

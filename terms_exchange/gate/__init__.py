@@ -1,1 +1,1 @@
-"""One request's way through: identify, admit, settle."""
+"""One request's way through the gate. `pipeline.serve` tells it from start to end."""

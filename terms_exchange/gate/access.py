@@ -1,45 +1,29 @@
 """`request.terms`: what the gate found out, for the site's views."""
 
-from functools import cache
-from typing import NamedTuple
 from weakref import ref
 
 from django.http import HttpRequest
 
-from ..protocol.decision import Kind
+from ..compat import skip_page_cache, skip_page_cache_for_good
+from ..protocol.decision import READER, Caller, Decision, Kind
 from ..protocol.terms import Purpose, Use
-
-
-class Grant(NamedTuple):
-    kind: Kind = Kind.UNSIGNED
-    operator: str | None = None
-    purpose: Purpose | None = None
-    use: Use | None = None
-    subject: str | None = None
-    scopes: frozenset[str] = frozenset()
-    paid: bool = False
-
-
-class _NeverCached:
-    # A cache_page further in sets this flag again on a miss. It would store the unlocked page
-    # under the very key that the per-site cache looks up for an anonymous reader.
-    _cache_update_cache = property(lambda self: False, lambda self, value: None)
-
-
-@cache
-def _never_cached(request_class: type) -> type[HttpRequest]:
-    return type(request_class.__name__, (request_class, _NeverCached), {})
+from ..runtime.snapshot import Snapshot
 
 
 class RequestTerms:
     """A page that reads any of this depends on who asked, so it is kept out of Django's caches."""
 
-    grant = Grant()
+    caller = READER
+    # What the request was judged by, for a CMS that can find a page which has moved since.
+    snapshot: Snapshot | None = None
     # For caches other than Django's, such as a CMS's.
     consulted = False
     # Whether a paywall was asked about this request, and whether any let it through.
     has_paywall = False
     unlocked = False
+    _decision = Decision()
+    # False on an observed path, where a delegation or a payment is checked and opens nothing.
+    _is_entitled = False
     _waived = False
 
     def __init__(self, request: HttpRequest) -> None:
@@ -48,7 +32,8 @@ class RequestTerms:
 
     @property
     def kind(self) -> Kind:
-        return self._consult().kind
+        caller = self._consult()
+        return Kind.IDENTIFIED if caller.operator and not caller.signed else caller.kind
 
     @property
     def operator(self) -> str | None:
@@ -57,25 +42,36 @@ class RequestTerms:
 
     @property
     def purpose(self) -> Purpose | None:
-        return self._consult().purpose
+        caller = self._consult()
+        # A view must not take a mere name for a purpose.
+        return caller.purpose if caller.signed or caller.verified else None
 
     @property
     def use(self) -> Use | None:
-        return self._consult().use
+        caller = self._consult()
+        return self._decision.intent_of(caller).use if caller.signed else None
 
     @property
     def subject(self) -> str | None:
         """The pseudonym of the person whom an agent acts for."""
-        return self._consult().subject
+        caller = self._consult()
+        return caller.subject if self._is_entitled else None
 
     @property
     def scopes(self) -> frozenset[str]:
-        return self._consult().scopes
+        caller = self._consult()
+        return caller.scopes if caller.scopes and self._is_entitled else frozenset()
 
     @property
     def paid(self) -> bool:
         """Whether the price is met: held, to be charged on delivery, or waived by a free deal."""
-        return self._consult().paid
+        self._consult()
+        return self._is_entitled and bool(self._decision.price)
+
+    @property
+    def has_credentials(self) -> bool:
+        """Whether `paid` or `scopes` holds anything. Asking leaves the page free to be cached."""
+        return self._is_entitled and bool(self._decision.price or self.caller.scopes)
 
     @property
     def waived(self) -> bool:
@@ -89,16 +85,18 @@ class RequestTerms:
     # Keeps a template that loops over or prints this object from waiving by accident.
     waive.alters_data = True  # type: ignore[attr-defined]
 
+    def admit(self, caller: Caller, decision: Decision, *, observed: bool) -> None:
+        self.caller, self._decision = caller, decision
+        self._is_entitled = bool(caller.signed) and not observed
+
     def enter_paywall(self, request: HttpRequest) -> None:
         """Keep the page out of Django's caches for good. `request` may wrap ours, as DRF's does."""
         self.has_paywall = True
-        for each in (self._request(), request):
-            if each and not isinstance(each, _NeverCached):
-                each.__class__ = _never_cached(each.__class__)  # type: ignore[arg-type]
+        for each in filter(None, (self._request(), request)):
+            skip_page_cache_for_good(each)
 
-    def _consult(self) -> Grant:
+    def _consult(self) -> Caller:
         self.consulted = True
-        # The flag by which cache_page and UpdateCacheMiddleware decide whether to store a page.
         if request := self._request():
-            request._cache_update_cache = False  # type: ignore[attr-defined]
-        return self.grant
+            skip_page_cache(request)
+        return self.caller

@@ -1,29 +1,28 @@
 """Keeping what the gate let through out of shared caches."""
 
-from collections.abc import Collection
-from functools import lru_cache
-
 from django.http import HttpResponseBase
 from django.http.response import ResponseHeaders
 from django.utils.cache import patch_vary_headers
 
-from .headers import add_headers, names_in
+from ..compat import add_headers
 
-NO_STORE = {"Cache-Control": "private, no-store"}
+NO_STORE = "private, no-store"
 
 _VARY = ("Signature-Agent", "Access-Intent", "Access-Delegation")
-_NO_STORE = ResponseHeaders(NO_STORE)
-_NO_STORE_AND_VARY = ResponseHeaders({**NO_STORE, "Vary": ", ".join(_VARY)})
+_WITHOUT_RECEIPT = ResponseHeaders({"Cache-Control": NO_STORE, "Vary": ", ".join(_VARY)})
+# A proxy that rewrote the page, as Cloudflare does by default, would break the receipt's digest.
+_WITH_RECEIPT = ResponseHeaders({**_WITHOUT_RECEIPT, "Cache-Control": f"{NO_STORE}, no-transform"})
 _SHARED_CACHE_HEADERS = ("expires", "surrogate-control", "edge-control", "x-accel-expires")
 
 
-def never_store(response: HttpResponseBase) -> None:
+def never_store(response: HttpResponseBase, *, has_receipt: bool = False) -> None:
     """For a response to an admitted request: no cache may hand it out again."""
-    if "vary" in _drop_shared_cache_headers(response):
-        add_headers(response, _NO_STORE)
+    _drop_shared_cache_headers(response)
+    own_vary = response.headers.get("Vary")
+    add_headers(response, _WITH_RECEIPT if has_receipt else _WITHOUT_RECEIPT)
+    if own_vary:
+        response["Vary"] = own_vary
         patch_vary_headers(response, _VARY)
-    else:
-        add_headers(response, _NO_STORE_AND_VARY)
 
 
 def keep_private(response: HttpResponseBase) -> None:
@@ -35,15 +34,8 @@ def keep_private(response: HttpResponseBase) -> None:
     response["Cache-Control"] = ", ".join(["private", *kept])
 
 
-def _drop_shared_cache_headers(response: HttpResponseBase) -> Collection[str]:
-    """Returns the names of the headers that are left."""
-    names = names_in(response)
-    for name in [*filter(_is_for_shared_caches, names)]:
-        del response[name]
-    return names
-
-
-@lru_cache(maxsize=256)
-def _is_for_shared_caches(name: str) -> bool:
-    # RFC 9213 has each CDN read a field of its own, named <target>-Cache-Control.
-    return name in _SHARED_CACHE_HEADERS or name.endswith("-cache-control")
+def _drop_shared_cache_headers(response: HttpResponseBase) -> None:
+    for name in [*map(str.lower, response.headers)]:
+        # RFC 9213 has each CDN read a field of its own, named <target>-Cache-Control.
+        if name in _SHARED_CACHE_HEADERS or name.endswith("-cache-control"):
+            del response[name]

@@ -8,9 +8,8 @@ from http import HTTPStatus
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from ..protocol.refusals import Code, Refusal
-from .headers import names_in
+from ..runtime.sites import Site
 from .redirects import hands_over
-from .snapshot import Site
 
 # nginx keeps 4 KiB for a response's headers. The rest is left for middleware above the gate.
 PROXY_HEADER_BYTES = 4096 - 768
@@ -40,9 +39,9 @@ def _is_empty(response: HttpResponseBase) -> bool:
 
 def _is_elsewhere(response: HttpResponseBase) -> bool:
     """Tell whether a response only names its content. mod_wsgi sends a 200's Location itself."""
-    names = names_in(response)
+    names = {*map(str.lower, response.headers)}
     is_location = "location" in names and response.status_code != HTTPStatus.CREATED
-    return is_location or any(name in names for name in _SENT_BY_SERVER)
+    return is_location or not names.isdisjoint(_SENT_BY_SERVER)
 
 
 def drop_link_to_file(request: HttpRequest, response: HttpResponseBase, site: Site) -> None:

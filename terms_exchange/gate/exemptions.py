@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from posixpath import splitext
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +12,7 @@ from django.http import HttpRequest
 from django.urls import Resolver404, URLPattern, URLResolver, get_resolver
 
 from ..protocol.paths import readings
-from ..protocol.terms import Action, Block
+from ..protocol.terms import Block
 from .message import mount_of
 
 _OPEN_PATHS = re.compile(r"/robots\.txt|/sitemap[\w.-]*\.xml(?:\.gz)?|/\.well-known/.*")
@@ -36,12 +35,11 @@ def is_open_path(path: str) -> bool:
 
 
 def is_exempt(request: HttpRequest) -> bool:
-    root_urlconf, login_url = url_settings()
-    path, login_url = request.path_info, str(login_url)
+    path, login_url = request.path_info, str(settings.LOGIN_URL)
     # Wagtail renders a preview by sending a made-up request through all the middleware.
     if is_open_path(path) or request.path == login_url or getattr(request, "is_dummy", False):
         return True
-    resolver = get_resolver(getattr(request, "urlconf", None) or root_urlconf)
+    resolver = get_resolver(getattr(request, "urlconf", None) or settings.ROOT_URLCONF)
     # Resolving costs more than a signature on a large site, so most paths are ruled out first.
     if not _may_reach(_open_routes(resolver, login_url), path[1:]):
         return False
@@ -52,31 +50,17 @@ def is_exempt(request: HttpRequest) -> bool:
     return match.view_name == login_url or any(map(_is_open, (match.tried or [[]])[-1]))
 
 
-def block_for(request: HttpRequest, block: Block) -> Block:
-    """Return `block`, less its prices for a static file, unless it was written for such files."""
-    static = _static_prefix()
-    if not (static and request.path.startswith(static)) or len(readings(request.path)) > 1:
-        return block
-    is_chosen = f"{mount_of(request)}{block.path}".startswith(static)
-    # A page can have an address under the same prefix, as with a route of <section>/<slug>/.
-    if is_chosen or splitext(request.path)[1].lower() in ("", ".htm", ".html"):
-        return block
-    rules = {
-        purpose: rule._replace(action=Action.ALLOW, price=None) if rule.price else rule
-        for purpose, rule in block.rules.items()
-    }
-    return replace(block, rules=rules)
-
-
-def _static_prefix() -> str:
-    prefix = urlsplit(settings.STATIC_URL or "").path
-    return prefix if prefix.strip("/") else ""
-
-
-@cache
-def url_settings() -> tuple[str, Any]:
-    """Reading a setting is slow. Under test, the worker clears this for each request."""
-    return settings.ROOT_URLCONF, settings.LOGIN_URL
+def is_static_file(request: HttpRequest, block: Block) -> bool:
+    """Tell whether to leave out the block's prices, which were not written for such files."""
+    prefix, path = urlsplit(settings.STATIC_URL or "").path, request.path
+    return (
+        path.startswith(prefix)
+        and prefix.strip("/") != ""
+        and len(readings(path)) == 1
+        # A page can have an address under the same prefix, as with a route of <section>/<slug>/.
+        and splitext(path)[1].lower() not in ("", ".htm", ".html")
+        and not f"{mount_of(request)}{block.path}".startswith(prefix)
+    )
 
 
 @lru_cache(maxsize=16)

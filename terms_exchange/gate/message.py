@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from ..protocol.components import Message
 from ..protocol.fields import MAX_FIELD_BYTES
 from ..protocol.refusals import Code, Refusal
-from .snapshot import Address
+from ..runtime.sites import Address
 
 # gunicorn, Apache and runserver stop at 100, and uvicorn only at a size.
 MAX_HEADERS = 128
@@ -26,9 +26,7 @@ def message_of(request: HttpRequest, address: Address) -> Message:
         headers = _asgi_headers(request)
     else:
         raw_path = meta.get("RAW_URI") or meta.get("REQUEST_URI") or ""
-        headers = {}
-        for name, key in _headers_among(tuple(meta)).items():
-            headers[name] = meta[key]
+        headers = {name: meta[key] for name, key in _headers_among(tuple(meta)).items()}
     path = raw_path.partition("?")[0]
     if path[:1] != "/" or meta.get("SCRIPT_NAME"):
         path = _path_as_signed(request, path)
@@ -75,9 +73,10 @@ def _asgi_headers(request: ASGIRequest) -> dict[str, str]:
     return headers
 
 
+# A client sends the same names each time, and respelling them takes 5% of checking its signature.
 @lru_cache(maxsize=256)
 def _headers_among(keys: tuple[str, ...]) -> dict[str, str]:
-    """Return the key in META of each header, by name. A client sends the same ones each time."""
+    """Return the key in META of each header, by name."""
     found = {
         key.removeprefix("HTTP_").lower().replace("_", "-"): key
         for key in keys
@@ -88,7 +87,7 @@ def _headers_among(keys: tuple[str, ...]) -> dict[str, str]:
 
 
 def _check_names(names: Collection[str]) -> None:
-    # They are part of the key of remembered answers.
+    # This bounds the caches that have them in their keys.
     if len(names) > MAX_HEADERS or sum(map(len, names)) > MAX_FIELD_BYTES:
         detail = (
             f"Send at most {MAX_HEADERS} headers, with names of {MAX_FIELD_BYTES} bytes in all."

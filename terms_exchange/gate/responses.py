@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import lru_cache
 from http import HTTPStatus
 from http.client import responses
-from typing import Any
+from time import monotonic
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -17,19 +18,23 @@ from django.template.loader import render_to_string
 from django.urls import NoReverseMatch, is_valid_path
 from django.utils.http import urlencode
 
+from ..blocking import before_blocking
+from ..compat import add_headers, close_with, skip_request_log
 from ..protocol.bids import BID_HEADERS, crawler_error, price_header
 from ..protocol.botauth import accept_signature
 from ..protocol.encoding import compact_json
 from ..protocol.money import Price
 from ..protocol.paths import encode_path
 from ..protocol.refusals import Code, Refusal
+from ..protocol.terms import PaymentLink
 from ..protocol.urls import TERMS_PATH
+from ..runtime import worker as workers
+from ..runtime.sites import Address, Site
 from ..signals import request_refused
 from .caches import NO_STORE
-from .headers import add_headers
 from .message import header_names, mount_of
-from .snapshot import Address, Offer, Site
 
+TRACEBACK_EVERY_SECONDS = 60
 PROBLEM_JSON = "application/problem+json"
 
 _BID_KEYS = tuple(map(HttpHeaders.to_wsgi_name, BID_HEADERS))
@@ -40,85 +45,91 @@ _ASKING_FOR_A_SIGNATURE = {Code.SIGNATURE_REQUIRED} | {
 logger = logging.getLogger(__name__)
 
 
+class _Answer(NamedTuple):
+    # The problem details of RFC 9457, and the same as JSON.
+    problem: dict[str, Any]
+    body: bytes
+    headers: ResponseHeaders
+    terms_url: str
+
+
 def refusal_response(
     request: HttpRequest, refusal: Refusal, address: Address, site: Site | None = None
 ) -> HttpResponse:
-    code, meta, offer = refusal.code, request.META, site.offer if site else None
-    headers, terms_url = _headers(
+    code, meta = refusal.code, request.META
+    answer = _answer(
         code,
-        address,
-        mount_of(request),
-        accept_signature(header_names(request)) if code in _ASKING_FOR_A_SIGNATURE else None,
+        refusal.detail,
         refusal.price,
-        crawler_error(refusal, has_bid=not meta.keys().isdisjoint(_BID_KEYS)),
         refusal.retry_after,
+        crawler_error(refusal, has_bid=not meta.keys().isdisjoint(_BID_KEYS)),
+        header_names(request) if code in _ASKING_FOR_A_SIGNATURE else None,
+        address.origin,
+        mount_of(request),
+        site and (site.terms.id, site.terms.payments, site.contact),
     )
-    problem, body = _problem(code, refusal.detail, refusal.price, address, offer)
-    if "html" in meta.get("HTTP_ACCEPT", "") and (page := _page(request, problem, terms_url)):
+    if "html" in meta.get("HTTP_ACCEPT", "") and (page := _page(request, answer)):
         response = HttpResponse(page, status=code.status)
     else:
-        response = HttpResponse(body, PROBLEM_JSON, code.status)
-    add_headers(response, headers)
+        response = HttpResponse(answer.body, PROBLEM_JSON, code.status)
+    add_headers(response, answer.headers)
     log_refusal(request, refusal, response)
     return response
 
 
 def withhold(response: HttpResponseBase, replacement: HttpResponse) -> HttpResponse:
     """Send `replacement` instead, and still close the files that `response` opened."""
-    replacement._resource_closers += response._resource_closers  # type: ignore[attr-defined]
+    close_with(replacement, response)
     return replacement
 
 
+# A crawler that is refused once is mostly refused again, and building this takes a fifth of that.
 @lru_cache(maxsize=256)
-def _headers(
+def _answer(
     code: Code,
-    address: Address,
-    mount: str,
-    accepted: str | None,
+    detail: str,
     price: Price | None,
-    error: str | None,
     retry_after: int | None,
-) -> tuple[ResponseHeaders, str]:
-    """Return a refusal's headers, and the URL of the terms."""
-    terms_url = address.origin + encode_path(mount) + TERMS_PATH
-    is_unauthorized = code.status == HTTPStatus.UNAUTHORIZED
+    error: str | None,
+    sent: tuple[str, ...] | None,
+    origin: str,
+    mount: str,
+    terms: tuple[str, tuple[PaymentLink, ...], str] | None,
+) -> _Answer:
+    status, terms_url = code.status, origin + encode_path(mount) + TERMS_PATH
+    problem = {"title": responses[status], "status": status, "code": code, "detail": detail}
+    if terms:
+        problem["terms"], links, contact = terms
+        if price:
+            problem["price"] = price.as_json()
+            problem["payment"] = [link._asdict() for link in links]
+            problem["contact"] = contact or (links[0].url if links else f"{origin}/")
     headers = {
-        **NO_STORE,
+        "Cache-Control": NO_STORE,
         "Link": f'<{terms_url}>; rel="terms-of-service"',
-        "WWW-Authenticate": is_unauthorized and f'Signature error="{code}"',
-        "Accept-Signature": accepted,
+        "WWW-Authenticate": status == HTTPStatus.UNAUTHORIZED and f'Signature error="{code}"',
+        "Accept-Signature": sent is not None and accept_signature(sent),
         "crawler-price": price and price_header(price),
         "crawler-error": error,
         "Retry-After": retry_after,
     }
-    given = {name: str(value) for name, value in headers.items() if value}
-    return ResponseHeaders(given), terms_url
+    given = ResponseHeaders({name: str(value) for name, value in headers.items() if value})
+    return _Answer(problem, compact_json(problem).encode(), given, terms_url)
 
 
-@lru_cache(maxsize=256)
-def _problem(
-    code: Code, detail: str, price: Price | None, address: Address, offer: Offer | None
-) -> tuple[dict[str, Any], bytes]:
-    """Return the problem details of RFC 9457, and the same as JSON."""
-    status = code.status
-    problem = {"title": responses[status], "status": status, "code": code, "detail": detail}
-    if offer:
-        problem["terms"] = offer.terms_id
-    if offer and price:
-        fallback = offer.payments[0].url if offer.payments else f"{address.origin}/"
-        problem["price"] = price.as_json()
-        problem["payment"] = [payment._asdict() for payment in offer.payments]
-        problem["contact"] = offer.contact or fallback
-    return problem, compact_json(problem).encode()
-
-
-def _page(request: HttpRequest, problem: dict[str, Any], terms_url: str) -> str | None:
+def _page(request: HttpRequest, answer: _Answer) -> str | None:
     try:
         preferred = request.get_preferred_type([PROBLEM_JSON, "application/json", "text/html"])
     except (ValueError, LookupError):
         return None
     if preferred == "text/html":
-        context = {"problem": problem, "terms_url": terms_url, "login_url": _login_url(request)}
+        # The site's template and context processors may query.
+        before_blocking()
+        context = {
+            "problem": answer.problem,
+            "terms_url": answer.terms_url,
+            "login_url": _login_url(request),
+        }
         with suppress(TemplateDoesNotExist):
             return render_to_string("terms_exchange/refusal.html", context, request)
     return None
@@ -136,11 +147,12 @@ def _login_url(request: HttpRequest) -> str | None:
 
 
 def log_refusal(request: HttpRequest, refusal: Refusal, response: HttpResponse) -> None:
-    # Django would log it too, and mail the admins for each 503 that a stranger provokes.
-    response._has_been_logged = True  # type: ignore[attr-defined]
+    skip_request_log(response)
     if request_refused.receivers:
+        before_blocking()
         request_refused.send_robust(Refusal, request=request, refusal=refusal)
-    cause = refusal.__cause__
+    # An outage refuses many requests, and a traceback for each would fill the disk.
+    cause = refusal.__cause__ if refusal.__cause__ and _is_traceback_due() else None
     level = logging.WARNING if cause else logging.INFO
     if not logger.isEnabledFor(level):
         return
@@ -153,3 +165,10 @@ def log_refusal(request: HttpRequest, refusal: Refusal, response: HttpResponse) 
         exc_info=cause,
         extra={"code": refusal.code.value, "status_code": refusal.code.status, "request": request},
     )
+
+
+def _is_traceback_due() -> bool:
+    worker = workers.current()
+    if is_due := monotonic() - worker.traceback_logged_at >= TRACEBACK_EVERY_SECONDS:
+        worker.traceback_logged_at = monotonic()
+    return is_due

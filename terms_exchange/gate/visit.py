@@ -1,64 +1,104 @@
-"""What the middleware drives, the same way under WSGI and ASGI."""
+"""One request at the gate, and its way of waiting, which alone differs between WSGI and ASGI."""
 
-from abc import ABC, abstractmethod
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from functools import cached_property
+from time import time
+from typing import Any, TypeVar
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from asgiref.sync import sync_to_async
+from django.http import HttpRequest, HttpResponseBase
 
+from ..blocking import without_blocking
+from ..payments.contract import PaymentMethod, Sale
+from ..protocol.decision import Caller
 from ..protocol.money import Price
-from ..protocol.refusals import Refusal
 from ..protocol.terms import Block
+from ..runtime.sites import Address, Site
+from ..runtime.snapshot import Snapshot
+from ..runtime.worker import Worker
 from .access import RequestTerms
-from .responses import refusal_response
-from .snapshot import Site, Snapshot
-from .tallies import Proof
-from .worker import Worker
 
-# Reading an enum's member is slow before Python 3.12.
-_FAILED = Proof.FAILED
+_Result = TypeVar("_Result")
 
 
-class Visit(ABC):
-    """A request that the gate must look into. Its steps may block, unless one says not."""
+@dataclass(slots=True)
+class Payment:
+    method: PaymentMethod
+    sale: Sale
+    # What the method's `check` returned.
+    offer: Any
+    is_held: bool = False
+
+
+class Visit:
+    """A request that the gate must look into.
+
+    The steps are coroutines, so that they are written once. Under WSGI none of them ever suspends:
+    each waits in the request's thread, and `run_now` runs them with no event loop.
+    """
 
     def __init__(
         self, request: HttpRequest, worker: Worker, snapshot: Snapshot, site: Site, block: Block
     ) -> None:
-        self.request = request
-        self.worker = worker
-        self.snapshot = snapshot
-        self.site = site
-        self.block = block
+        self.request, self.worker, self.snapshot = request, worker, snapshot
+        self.site, self.block = site, block
         self.terms: RequestTerms = request.terms  # type: ignore[attr-defined]
-        # As the tallies will have them. Nothing is proven until a signature verifies.
-        self.proof, self.operator, self.purpose = _FAILED, "", ""
+        self.now = time()
+        self.is_async = False
+        # Set while the request's nonce waits to be claimed in the first commit that it makes.
+        self.claim_nonce: Callable[[], None] | None = None
+        # The payment that is being held. On an observed path there is none.
+        self.payment: Payment | None = None
 
-    @property
-    def settles_at_once(self) -> bool:
-        """Tell whether `settle` will do no I/O, and so needs no thread."""
-        return True
+    @cached_property
+    def address(self) -> Address:
+        return self.site.address_of(self.request)
 
-    @abstractmethod
-    def admit(self) -> HttpResponse | None:
-        """Return the refusal, or None to let the view run."""
+    async def call(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Call a step that may now and then block."""
+        return await without_blocking(step, *arguments) if self.is_async else step(*arguments)
 
-    @abstractmethod
-    def settle(self, response: HttpResponseBase) -> HttpResponseBase:
-        """Return what leaves the site, given the view's response."""
+    async def wait_for(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Call a step that always waits, within a deadline, for the database or Redis."""
+        if not self.is_async:
+            return step(*arguments)
+        if self.worker.database.uses_callers_connection:
+            return await sync_to_async(step)(*arguments)
+        job = asyncio.get_running_loop().run_in_executor(self.worker.executor, step, *arguments)
+        try:
+            return await asyncio.shield(job)
+        except asyncio.CancelledError:
+            # The client hung up. What the step did must be known before any hold is released.
+            await asyncio.wait([job])
+            job.exception()
+            raise
 
-    def abandon(self) -> None:  # noqa: B027 (most visits hold nothing)
-        """Called in place of `settle` when the view gave no response."""
+    async def write(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Run `work` on one of the gate's own connections."""
+        return await self.wait_for(self.worker.database.run, work, *arguments)
 
-    def refuse(self, refusal: Refusal) -> HttpResponse | None:
-        """Count a refusal, and return its response unless the block is only observed."""
-        self.count(refusal.code, unpaid=refusal.price)
-        if self.block.observed:
-            return None
-        return refusal_response(
-            self.request, refusal, self.site.address_of(self.request), self.site
-        )
+    def take_nonce(self) -> Callable[[], None] | None:
+        """Return the nonce's claim if it is still to be made, for the caller to commit."""
+        claim, self.claim_nonce = self.claim_nonce, None
+        return claim
 
-    def count(self, outcome: str, *, unpaid: Price | None = None) -> None:
-        site, section, observed = self.site.pk, self.block.section, self.block.observed
-        self.worker.tallies.note(
-            (site, section, self.proof, outcome, observed, self.operator, self.purpose, unpaid)
-        )
+    async def finish_nonce(self) -> None:
+        if claim := self.take_nonce():
+            await self.write(claim)
+
+    async def view(self, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:
+        response = get_response(self.request)
+        return await response if self.is_async else response  # type: ignore[no-any-return]
+
+    def count(self, caller: Caller, outcome: str, unpaid: Price | None = None) -> None:
+        self.worker.tallies.note(self.site.pk, self.block, caller, outcome, unpaid)
+
+
+def run_now(steps: Coroutine[Any, Any, _Result]) -> _Result:
+    try:
+        steps.send(None)
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+    raise RuntimeError("A step suspended, with no event loop to resume it.")

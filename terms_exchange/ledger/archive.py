@@ -12,10 +12,10 @@ from django.dispatch import Signal
 from ..audit.entries import Trust
 from ..audit.files import read_lines
 from ..audit.log import verify_log
-from ..audit.report import Report
+from ..audit.report import Report, Verdict
 from ..models import LogHead, Receipt, sql
+from ..payments import registry
 from ..protocol.chain import Checkpoint, sign_checkpoint, verify_checkpoint
-from ..protocol.terms import PaymentMethod
 from .export import json_lines
 from .selection import Selection
 from .signing import active_key, public_keys
@@ -40,8 +40,9 @@ def last_billed(head: LogHead) -> int:
     """Return the last index up to which nothing is still to be billed."""
     firsts: list[Any] = [first for _, first in unbilled.send(Receipt)]
     if not firsts:
-        # With no billing app to ask, whatever was bought on account is still owed.
-        owed = Receipt.objects.filter(payment=PaymentMethod.ACCOUNT, index__gt=head.archived_size)
+        # With no billing app to ask, what an operator bought on credit is still owed.
+        on_credit = registry.invoiced(to_operators_only=True)
+        owed = Receipt.objects.filter(payment__in=on_credit, index__gt=head.archived_size)
         firsts = [owed.aggregate(first=Min("index"))["first"]]
     return min(_just_before(first, head) for first in firsts)
 
@@ -106,8 +107,10 @@ def _verify_file(
         ) from None
     with path.open("rb") as file:
         lines = read_lines(file, lambda size: progress(1))
-        report = verify_log(lines, Trust(keys), saved=previous, processes=processes)
-    if report.damage or report.gap:
+        report = verify_log(
+            lines, Trust(keys, formats=registry.formats()), saved=previous, processes=processes
+        )
+    if report.verdict is not Verdict.WHOLE:
         raise ArchiveError(f"the log does not verify. {report}".rstrip("."))
     return report
 

@@ -6,12 +6,10 @@ from typing import Any
 
 from ..models import LogHead, PendingReceipt, Receipt, sql
 from ..models.ledger import STRETCH_BITS
-from ..pacing import yielding
 from ..protocol.chain import Checkpoint, link, sign_checkpoint
 from ..protocol.columns import Columns
 from ..protocol.keys import PrivateKey
 from ..protocol.receipts import read_receipt
-from .payments import Payment
 from .rollups import roll_up
 from .signing import active_key
 
@@ -20,13 +18,9 @@ BATCH_SIZE = 500
 _SEALED = ("index", "stretch", "hash", *PendingReceipt.FIELDS, *Columns._fields)
 
 
-def record(receipt: str, evidence: Sequence[str], payment: Payment | None = None) -> None:
-    """Store a receipt with its `Evidence` and take its payment, both or neither."""
-    row = receipt, *evidence
-    if payment:
-        payment.settle(row)
-    else:
-        sql.insert(PendingReceipt, PendingReceipt.FIELDS, [row])
+def record(rows: Sequence[Sequence[str]]) -> None:
+    """Store receipts, each followed by the fields of its `Evidence`."""
+    sql.insert(PendingReceipt, PendingReceipt.FIELDS, rows)
 
 
 def seal(*, seconds: float = float("inf")) -> int:
@@ -51,6 +45,8 @@ def _seal_batch(key: PrivateKey, newest: int) -> int:
         claims: list[Columns] = []
         sql.insert_many(Receipt, _SEALED, _chained(head, batch, claims))
         roll_up(claims)
+        methods = {*head.payment_methods.split(), *(each.payment for each in claims)}
+        head.payment_methods = " ".join(sorted(methods)).strip()
         # By id and never by range: a lower id may commit after this batch was read.
         sql.delete(PendingReceipt.objects.filter(pk__in=sql.among(row[0] for row in batch)))
         head.checkpoint = sign_checkpoint(Checkpoint(head.size, head.hash, int(time())), key)
@@ -60,7 +56,7 @@ def _seal_batch(key: PrivateKey, newest: int) -> int:
 
 def _chained(head: LogHead, batch: list[Any], claims: list[Columns]) -> Iterator[tuple[Any, ...]]:
     """Yield the log's rows, moving `head` and filling `claims`: the database writes meanwhile."""
-    for _, receipt, *evidence in yielding(batch):
+    for _, receipt, *evidence in batch:
         claims.append(columns := _columns(receipt))
         head.size += 1
         head.hash = link(head.hash, receipt)

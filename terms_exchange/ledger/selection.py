@@ -15,7 +15,8 @@ from django.db.models import BigIntegerField, Expression, ExpressionWrapper, F, 
 from ..models import LogHead, Receipt, sql
 from ..models.ledger import STRETCH_BITS
 from ..protocol.columns import column_path
-from ..protocol.terms import PaymentMethod, Purpose
+from ..protocol.payment_formats import STANDARD_FORMATS
+from ..protocol.terms import Purpose
 
 PAGE_SIZE = 1000
 # More would make fewer queries for a rare match, and a longer sort on running into a cluster.
@@ -23,8 +24,6 @@ MAX_STRETCHES_PER_QUERY = 8
 
 # A receipt that was damaged before it was sealed has no purpose.
 _PURPOSES = ("", *(purpose.value for purpose in Purpose))
-_PAID = tuple(method.value for method in PaymentMethod)
-_PAYMENTS = {True: _PAID, False: ("",), None: ("", *_PAID)}
 
 
 class ArchivedMeanwhile(Exception):
@@ -62,7 +61,10 @@ class Selection:
 
     def matching(self) -> QuerySet[Receipt]:
         """Return the receipts that pass the filters. Unless narrowed, this reads the whole log."""
-        return Receipt.objects.filter(self._request(), self._period("issued_at"))
+        rows = Receipt.objects.filter(self._request(), self._period("issued_at"))
+        if self.charged is None:
+            return rows
+        return rows.exclude(payment="") if self.charged else rows.filter(payment="")
 
     def page(
         self, head: LogHead, size: int, *, newest_first: bool = False, few_queries: bool = False
@@ -110,8 +112,8 @@ class Selection:
         rows = rows.filter(position__gt=after, position__lte=last)
         if self.purpose is None:
             rows = rows.filter(purpose__in=_PURPOSES)
-        if self.charged is None:
-            rows = rows.filter(payment__in=_PAYMENTS[None])
+        free, paid = [""], sorted({*STANDARD_FORMATS, *head.payment_methods.split()})
+        rows = rows.filter(payment__in={True: paid, False: free, None: free + paid}[self.charged])
         order = "-position" if newest_first else "position"
         indexes = rows.order_by(order).values_list("index", flat=True)
         stretches = self._stretches(after, last)
@@ -141,8 +143,6 @@ class Selection:
             # A range, since SQLite's LIKE ignores case. Stored paths are ASCII, which DEL follows.
             prefix = column_path(self.path)
             condition &= Q(path__gte=prefix, path__lt=prefix + "\x7f")
-        if self.charged is not None:
-            condition &= Q(payment__in=_PAYMENTS[self.charged])
         return condition
 
     def _period(self, name: str) -> Q:

@@ -10,6 +10,7 @@ from ..audit.entries import Line, Trust, check_entry
 from ..audit.log import verify_log
 from ..audit.report import Damage, Report
 from ..models import LogHead, PendingReceipt, Receipt
+from ..payments import registry
 from ..protocol.chain import HASH, link, verify_checkpoint
 from ..protocol.columns import Columns
 from ..protocol.export import End, Entry, Evidence
@@ -48,7 +49,9 @@ def verify_stored(
         except ValueError as error:
             problem = f"the checkpoint of the last archive is not the site's: {error}"
             return Report(damage=Damage(head.archived_size, problem))
-    report = verify_log(lines(), Trust(keys), saved=archived, processes=processes)
+    report = verify_log(
+        lines(), Trust(keys, formats=registry.formats()), saved=archived, processes=processes
+    )
     if archived and not report.damage and archived.size != head.archived_size:
         report.damage = Damage(archived.size + 1, "it was removed without being archived")
     if until is None and highest > head.size and not report.damage:
@@ -64,7 +67,7 @@ class Place(StrEnum):
     ABSENT = "absent"
 
 
-class Finding(NamedTuple):
+class Inspection(NamedTuple):
     """What is known of one receipt. `place` is None if the site never signed it."""
 
     problem: str = ""
@@ -73,30 +76,36 @@ class Finding(NamedTuple):
     position: int | None = None
 
 
-def inspect_token(token: str) -> Finding:
+def site_trust() -> Trust:
+    return Trust(public_keys(), formats=registry.formats())
+
+
+def inspect_token(token: str) -> Inspection:
     """Check a receipt that somebody holds: its signature, its evidence and its place in the log."""
-    trust = Trust(public_keys())
+    trust = site_trust()
     try:
         claims = verify_receipt(token, trust.site)
     except ValueError as error:
-        return Finding(f"the receipt is not the site's: {error}")
+        return Inspection(f"the receipt is not the site's: {error}")
     # Pending first: a receipt that is sealed between the two looks is then still found.
     if pending := PendingReceipt.objects.filter(token=token).first():
         entry = Entry(0, token, "", Evidence(pending.base, pending.signature, pending.key))
-        return Finding(check_entry(entry, trust).problem, claims, Place.PENDING)
+        checked = check_entry(entry, trust)
+        return Inspection(checked.problem or checked.doubt, claims, Place.PENDING)
     if receipt := Receipt.objects.filter(jti=claims["jti"], token=token).first():
-        return Finding(problem_with(receipt, trust), claims, Place.SEALED, receipt.index)
+        return Inspection(problem_with(receipt, trust), claims, Place.SEALED, receipt.index)
     if LogHead.load().archived_size:
-        return Finding(
+        return Inspection(
             "it is not in the stored log; look in the archives", claims, Place.NOT_STORED
         )
-    return Finding("the site signed it, but it is not in the log", claims, Place.ABSENT)
+    return Inspection("the site signed it, but it is not in the log", claims, Place.ABSENT)
 
 
 def problem_with(receipt: Receipt, trust: Trust | None = None) -> str:
     """Return what is wrong with a stored entry or its links to its neighbours, if anything."""
     columns = Columns(*(getattr(receipt, name) for name in Columns._fields))
-    if problem := check_entry(receipt.entry, trust or Trust(public_keys()), columns).problem:
+    checked = check_entry(receipt.entry, trust or site_trust(), columns)
+    if problem := checked.problem or checked.doubt:
         return problem
     head = LogHead.load()
     around = Receipt.objects.in_bulk([receipt.index - 1, receipt.index + 1])

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from django.db import models, router, transaction
 
+from ..compat import GuardedQuerySet, PrimaryQuerySet
 from . import sql
 
 _Model = TypeVar("_Model", bound=models.Model)
@@ -19,17 +20,6 @@ def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
 def on_primary(model: type[_Model]) -> models.QuerySet[_Model]:
     """Return another app's rows as they are now, where its own manager might read a replica."""
     return model._default_manager.using(router.db_for_write(model))
-
-
-class PrimaryQuerySet(models.QuerySet[_Model]):
-    """Reads where it writes: a replica's lag could undo a revocation or fork the log."""
-
-    _db: str | None
-    _hints: dict[str, models.Model]
-
-    @property
-    def db(self) -> str:
-        return self._db or router.db_for_write(self.model, **self._hints)
 
 
 class Model(models.Model):
@@ -88,7 +78,10 @@ def _refuse(model: type[models.Model]) -> NoReturn:
     raise AppendOnlyError(f"A {model._meta.verbose_name} cannot be changed or deleted.")
 
 
-class AppendOnlyQuerySet(PrimaryQuerySet[_Model]):
+class AppendOnlyQuerySet(GuardedQuerySet[_Model]):
+    def refuse(self) -> NoReturn:
+        _refuse(self.model)
+
     def update(self, **kwargs: Any) -> NoReturn:
         _refuse(self.model)
 
@@ -112,13 +105,6 @@ class AppendOnlyQuerySet(PrimaryQuerySet[_Model]):
         if update_conflicts:
             _refuse(self.model)
         return super().bulk_create(objs, batch_size, ignore_conflicts)
-
-    # What Model.save_base() and the cascade collector call.
-    def _update(self, *args: Any, **kwargs: Any) -> int:
-        return _refuse(self.model) if self.exists() else 0
-
-    def _raw_delete(self, using: str | None) -> NoReturn:
-        _refuse(self.model)
 
 
 class AppendOnly(Model):

@@ -1,12 +1,9 @@
 """Short-lived rows. Times are Unix seconds."""
 
-from functools import lru_cache
-
-from django.db import connections, models
+from django.db import models
 
 from . import sql
 from .base import Model
-from .connections import connection_of
 from .fields import DigestField
 
 
@@ -23,18 +20,18 @@ class Nonce(Model):
     @classmethod
     def insert_if_unused(cls, pk: int, created: int, keep_until: int) -> bool:
         """Insert a nonce in one statement, unless it is there or lies within a `PrunedSpan`."""
-        connection = connection_of(cls)
-        statement = _insert_statement(connection.alias)
-        parameters = pk, created, keep_until, created, keep_until
-        if connection.vendor != "mysql":
-            return bool(sql._execute(connection, statement, parameters))
-        with connection.cursor() as cursor:
-            cursor.execute(statement, parameters)
-            return bool(cursor.rowcount) and not cursor.lastrowid
+        outside_every_span = (
+            f"NOT EXISTS (SELECT 1 FROM {PrunedSpan._meta.db_table} AS span "
+            "WHERE %s BETWEEN span.first_created AND span.last_created AND %s <= span.keep_until)"
+        )
+        values = pk, created, keep_until, created, keep_until
+        return sql.insert_if_absent(
+            cls, ("id", "created", "keep_until"), values, outside_every_span
+        )
 
 
 class PrunedSpan(Model):
-    """A `stores.pruning.Span`: signatures whose nonces may have been pruned."""
+    """A `stores.pruning.NonceSpan`: signatures whose nonces may have been pruned."""
 
     first_created = models.BigIntegerField()
     last_created = models.BigIntegerField()
@@ -51,20 +48,3 @@ class Counter(Model):
 
     class Meta:
         default_permissions = ()
-
-
-@lru_cache(maxsize=8)
-def _insert_statement(alias: str) -> str:
-    connection = connections[alias]
-    source, on_conflict = "", "ON CONFLICT DO NOTHING"
-    if connection.vendor == "mysql":
-        # As in `sql.insert_if_absent`, a clash is reported through the last id.
-        source = "FROM DUAL"
-        on_conflict = "ON DUPLICATE KEY UPDATE id = IF(LAST_INSERT_ID(1), id, id)"
-    nonces, spans = (connection.ops.quote_name(each._meta.db_table) for each in (Nonce, PrunedSpan))
-    return (
-        f"INSERT INTO {nonces} (id, created, keep_until) SELECT %s, %s, %s {source} "
-        f"WHERE NOT EXISTS (SELECT 1 FROM {spans} AS span "
-        "WHERE %s BETWEEN span.first_created AND span.last_created AND %s <= span.keep_until) "
-        f"{on_conflict}"
-    )

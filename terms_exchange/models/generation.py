@@ -6,7 +6,8 @@ from uuid import uuid4
 from django.db import models
 from django.dispatch import Signal
 
-from .base import Model, PrimaryQuerySet, Singleton
+from ..compat import PrimaryQuerySet
+from .base import Model, Singleton
 
 _Model = TypeVar("_Model", bound=models.Model)
 

@@ -110,6 +110,8 @@ class LogHead(Singleton):
     archived_size = models.PositiveBigIntegerField(default=0)
     archived_hash = models.CharField(max_length=64, default=GENESIS)
     archived_checkpoint = models.TextField(default="")
+    # Those that sealed receipts name, with spaces between. A search of the log lists them all.
+    payment_methods = models.TextField(default="", db_default="")
 
     class Meta:
         default_permissions = ()

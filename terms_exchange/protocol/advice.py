@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from enum import Enum
 
-from .terms import Block, Payment, Purpose, Unsigned
+from .terms import Block, PaymentLink, Purpose, Unsigned
 
 
 class Advice(Enum):
@@ -13,7 +13,7 @@ class Advice(Enum):
     NO_WAY_TO_PAY = "it has a price, but no Payment line says how to pay"
 
 
-def advise(block: Block, payments: Sequence[Payment]) -> Iterator[Advice]:
+def advise(block: Block, payments: Sequence[PaymentLink]) -> Iterator[Advice]:
     if block.is_closed:
         yield Advice.READERS_LOCKED_OUT
     search = block.rules.get(Purpose.SEARCH)

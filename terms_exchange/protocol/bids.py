@@ -82,6 +82,14 @@ def parse_price(text: str) -> Price:
     raise ValueError(f"{text[:80]!r} is not a price such as 'USD 0.01'")
 
 
+def is_zero(text: str) -> bool:
+    """Tell whether a ceiling says that the request will pay nothing, and so is no offer."""
+    try:
+        return not parse_price(text).micros
+    except ValueError:
+        return False
+
+
 def price_header(price: Price) -> str:
     return f"{price.currency} {price.amount}"
 

@@ -3,11 +3,12 @@
 import re
 import secrets
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from .components import Component, Message, component, field_type
-from .encoding import sha256
+from .encoding import b64, sha256
+from .export import Evidence
 from .fields import parse_field, serialize
 from .keys import PrivateKey, PublicKey, key_that_signed
 from .refusals import Code, Refusal
@@ -24,13 +25,15 @@ DIRECTORY_MEDIA_TYPE = "application/http-message-signatures-directory+json"
 
 # The base is kept for good, and shown to whoever audits the log.
 _SECRET_FIELDS = frozenset({"cookie", "authorization", "proxy-authorization"})
-_EXCHANGE_FIELD = re.compile("access-(?!control-).*|crawler(?:-.*)?-price")
+# Takes the name of a header, in lower case. A signature must cover each such header that is sent.
+is_exchange_field = re.compile("access-(?!control-)[^A-Z]*|crawler(?:-.*)?-price").fullmatch
 
 
 @dataclass(slots=True)
-class Claim:
-    """A signature that meets a profile, and has yet to be verified."""
+class SignedRequest:
+    """A request whose signature meets a profile. It proves nothing until `verify` has passed."""
 
+    message: Message
     operator: str
     key_id: str
     algorithm: str | None
@@ -41,6 +44,12 @@ class Claim:
     nonce: str
     base: str
     signature: bytes
+    # The one that made the signature, which `verify` sets.
+    key: PublicKey = field(init=False)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.base, b64(self.signature), self.key.json)
 
     def check_time(self, now: float) -> None:
         if now > self.expires:
@@ -50,21 +59,21 @@ class Claim:
                 Code.SIGNATURE_EXPIRED, "The signature is not valid yet; check your clock."
             )
 
-    def verify(self, keys: Sequence[PublicKey]) -> PublicKey:
-        """Return the one of `keys` that made the signature."""
+    def verify(self, keys: Sequence[PublicKey]) -> None:
+        """Raise a refusal unless one of `keys` made the signature."""
         if not keys:
+            detail = f"{self.operator} lists no key {self.key_id[:100]!r} that is valid now."
+            raise Refusal(Code.KEY_UNKNOWN, detail)
+        key = key_that_signed(keys, self.signature, self.base.encode(), self.algorithm)
+        if key is None:
             raise Refusal(
-                Code.KEY_UNKNOWN, f"{self.operator} lists no usable key {self.key_id[:100]!r}."
+                Code.SIGNATURE_INVALID,
+                "The signature does not match the request as it arrived; check its host and path.",
             )
-        if key := key_that_signed(keys, self.signature, self.base.encode(), self.algorithm):
-            return key
-        raise Refusal(
-            Code.SIGNATURE_INVALID,
-            "The signature does not match the request as it arrived; check its host and path.",
-        )
+        self.key = key
 
 
-def read_claim(message: Message, for_exchange: bool = True) -> Claim:
+def read_signed_request(message: Message, for_exchange: bool = True) -> SignedRequest:
     """Return the first signature that is tagged for Web Bot Auth and meets the profile.
 
     That is the exchange's profile, or else the draft's own minimum.
@@ -73,7 +82,7 @@ def read_claim(message: Message, for_exchange: bool = True) -> Claim:
     for signed, signature in read_signatures(message.headers):
         if signed.tag == TAG:
             try:
-                return _claim(message, signed, signature, for_exchange)
+                return _check_profile(message, signed, signature, for_exchange)
             except Refusal as refusal:
                 refusals.append(refusal)
     raise refusals[0] if refusals else _incomplete(f'have tag="{TAG}"')
@@ -94,7 +103,7 @@ def sign_request(
         "tag": TAG,
     }
     base = signature_base(
-        message, _profile_components(tuple(_exchange_fields(message.headers))), parameters
+        message, _profile_components(_exchange_fields(message.headers)), parameters
     )
     return {"Signature-Agent": agent_header, **sign_base(base, key, LABEL)}
 
@@ -102,7 +111,7 @@ def sign_request(
 def accept_signature(headers: Iterable[str]) -> str:
     """Return the `Accept-Signature` value for a request that had these headers."""
     fields = dict.fromkeys(["access-intent", *_exchange_fields(headers)])
-    wanted = _profile_components(tuple(fields))
+    wanted = _profile_components(fields)
     return f'{LABEL}=({" ".join(each.identifier for each in wanted)});created;expires;tag="{TAG}"'
 
 
@@ -123,7 +132,6 @@ def sign_directory(
     return {"Content-Digest": digest, **sign_base(base, key, "binding")}
 
 
-@lru_cache(maxsize=1024)
 def read_operator(header: str, member: str | None, label: str = "") -> str:
     """Return the operator in `Signature-Agent`: its covered `member`, or else its only one."""
     agents = parse_field("Signature-Agent", header, field_type("signature-agent", header))
@@ -142,44 +150,61 @@ def read_operator(header: str, member: str | None, label: str = "") -> str:
         raise Refusal(Code.MALFORMED, f"In Signature-Agent, {error}.") from None
 
 
-def _claim(
+def _check_profile(
     message: Message, signed: SignatureInput, signature: bytes | None, for_exchange: bool
-) -> Claim:
+) -> SignedRequest:
     if signature is None:
         raise Refusal(Code.MALFORMED, f"Signature has no byte sequence for {signed.label}.")
-    covered = covered_by(signed.components)
-    unbound = _why_unbound(covered, message.headers, signed.nonce)
-    if unbound and for_exchange:
-        raise unbound
-    if covered.whole.isdisjoint(("@authority", "@target-uri")):
-        raise _incomplete("cover @authority")
+    headers, has_nonce = message.headers, type(signed.nonce) is str and signed.nonce != ""
+    shape = signed.label, signed.components, headers.get("signature-agent"), tuple(headers)
+    operator, covered, missing = _check_coverage(*shape, has_nonce, for_exchange)
     if not (type(signed.created) is type(signed.expires) is int):
         raise _incomplete("have created and expires, as Integers")
     if not (signed.keyid and type(signed.keyid) is str):
         raise _incomplete("have keyid, as a String")
-    agent, members = message.headers.get("signature-agent"), covered.agent_members
-    if agent is None or not members:
-        raise _incomplete("cover a Signature-Agent header")
-    # An outer signature also covers the inner one's member, so its own label goes first.
-    member = signed.label if signed.label in members else members[0]
-    operator = read_operator(agent, member, signed.label)
     max_lifetime = MAX_LIFETIME if for_exchange else MAX_IDENTITY_LIFETIME
     if not 0 <= signed.expires - signed.created <= max_lifetime:
         raise _incomplete(f"expire at most {max_lifetime} s after it was created")
-    return Claim(
+    return SignedRequest(
+        message,
         operator,
         signed.keyid,
         None if signed.alg is None else str(signed.alg),
-        unbound.detail if unbound else "",
+        missing,
         signed.created,
         signed.expires,
-        "" if unbound else signed.nonce,
+        "" if missing else signed.nonce,
         covered.base(message, signed.components + signed.parameters),
         signature,
     )
 
 
-def _why_unbound(covered: Covered, headers: Iterable[str], nonce: object) -> Refusal | None:
+# All of this is the same for each of a signer's requests, and takes longer than the signature.
+@lru_cache(maxsize=256)
+def _check_coverage(
+    label: str,
+    components: str,
+    agent: str | None,
+    headers: tuple[str, ...],
+    has_nonce: bool,
+    for_exchange: bool,
+) -> tuple[str, Covered, str]:
+    """Return the operator, what is covered, and what is missing to tie it to one request."""
+    covered = covered_by(components)
+    unbound = _why_unbound(covered, headers, has_nonce)
+    if unbound and for_exchange:
+        raise unbound
+    if covered.whole.isdisjoint(("@authority", "@target-uri")):
+        raise _incomplete("cover @authority")
+    members = covered.agent_members
+    if agent is None or not members:
+        raise _incomplete("cover a Signature-Agent header")
+    # An outer signature also covers the inner one's member, so its own label goes first.
+    operator = read_operator(agent, label if label in members else members[0], label)
+    return operator, covered, unbound.detail if unbound else ""
+
+
+def _why_unbound(covered: Covered, headers: Iterable[str], has_nonce: bool) -> Refusal | None:
     """Return the refusal for a signature that is not tied to one request."""
     whole = covered.whole
     if secret := covered.names & _SECRET_FIELDS:
@@ -188,18 +213,17 @@ def _why_unbound(covered: Covered, headers: Iterable[str], nonce: object) -> Ref
     wanted, needs = target + _exchange_fields(headers), []
     if not whole.issuperset(wanted):
         needs.append(f"cover {', '.join(name for name in wanted if name not in whole)}")
-    if not (nonce and type(nonce) is str):
+    if not has_nonce:
         needs.append("have nonce, as a String")
     return _incomplete(" and ".join(needs)) if needs else None
 
 
 def _exchange_fields(headers: Iterable[str]) -> list[str]:
     """Return those of a request's headers that its signature must cover."""
-    return [*filter(_EXCHANGE_FIELD.fullmatch, headers)]
+    return [*filter(is_exchange_field, headers)]
 
 
-@lru_cache(maxsize=64)
-def _profile_components(exchange_fields: tuple[str, ...]) -> list[Component]:
+def _profile_components(exchange_fields: Iterable[str]) -> list[Component]:
     return [
         *map(component, ("@method", "@authority", "@path")),
         component("signature-agent", {"key": LABEL}),

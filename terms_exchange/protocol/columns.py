@@ -19,7 +19,7 @@ class Columns(NamedTuple):
     micros: int = 0
     currency: str = ""
     payment: str = ""
-    # Who owes the price: a voucher's issuer, or else the operator.
+    # Who owes the price: the issuer that the payment names, or else the operator.
     payer: str = ""
 
     @classmethod
@@ -28,7 +28,7 @@ class Columns(NamedTuple):
         request = claims["jti"], claims["iat"], claims["operator"], claims["purpose"], path
         if price := price_of(claims):
             method = claims["payment"].get("method", "")
-            payer = claims["payment"].get("iss", "") if method == "voucher" else claims["operator"]
+            payer = claims["payment"].get("iss", claims["operator"])
             return cls(*request, price.micros, price.currency, method, payer)
         return cls(*request)
 

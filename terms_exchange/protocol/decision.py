@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from .botauth import SignedRequest
+from .intent import Intent
 from .money import Price
 from .refusals import Code, Refusal
 from .terms import Action, Block, Purpose, Rule, Unsigned, Use
@@ -19,7 +21,24 @@ class Kind(StrEnum):
     UNSIGNED = "unsigned"
 
 
+class Proof(StrEnum):
+    """What a request showed for who sent it."""
+
+    SIGNED = "signed"
+    # A crawler's name, from one of its operator's published addresses.
+    VERIFIED = "verified"
+    # A crawler's name, and no more.
+    CLAIMED = "claimed"
+    # A search engine's name, where the site had no way to check the address.
+    UNCHECKED = "unchecked"
+    # A signature that did not verify, or could not be checked.
+    FAILED = "failed"
+    NONE = "none"
+
+
 class Caller(NamedTuple):
+    """Who is asking, and how that was proven."""
+
     kind: Kind
     purpose: Purpose | None = None
     # None where the purpose was assigned, and the line's own ceiling is the use.
@@ -29,6 +48,22 @@ class Caller(NamedTuple):
     scopes: frozenset[str] | None = None
     # For a named crawler: whether its address is its operator's, or None if nobody can tell.
     verified: bool | None = False
+    proof: Proof = Proof.NONE
+    # The URL of the operator whose signature verified, or else a crawler's name.
+    name: str = ""
+    # The pseudonym in its delegation.
+    subject: str | None = None
+    # Set only for a request that cannot be replayed, which is what a payment and a receipt need.
+    signed: SignedRequest | None = None
+
+    @property
+    def operator(self) -> str | None:
+        return self.name if self.proof is Proof.SIGNED else None
+
+
+READER = Caller(Kind.UNSIGNED)
+# A request that is signed, until its signature has verified.
+UNPROVEN = Caller(Kind.UNSIGNED, proof=Proof.FAILED)
 
 
 class Decision(NamedTuple):
@@ -38,6 +73,12 @@ class Decision(NamedTuple):
     code: Code | None = None
     price: Price | None = None
     reason: str = ""
+
+    def intent_of(self, caller: Caller) -> Intent:
+        """Return the purpose and the use that a signer was admitted for."""
+        assert caller.purpose
+        assert self.rule
+        return Intent(caller.purpose, caller.use or self.rule.use)
 
     def enforce(self) -> None:
         if self.code:

@@ -1,54 +1,73 @@
 """Checking that an operator really asked for what a receipt says it got."""
 
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from . import jws
-from .bids import read_bid
 from .botauth import CLOCK_SKEW, read_operator
 from .components import Component, Message, component
 from .encoding import json_object, sha256_b64, unb64
 from .export import Evidence
 from .fields import parse_field
 from .intent import parse_intent
-from .keys import PublicKey
-from .money import Price
+from .keys import KeySet, PublicKey
+from .payment_formats import STANDARD_FORMATS, Confirmation, Formats, PaidRequest
 from .receipts import price_of
 from .refusals import Refusal
 from .signature_fields import read_inputs
 from .signatures import MAX_BASE_BYTES
-from .terms import PaymentMethod
-from .tokens import VOUCHER_TYPE, read_voucher
 
 
-def check_evidence(claims: Mapping[str, Any], evidence: Evidence) -> jws.Token | None:
-    """Raise `ValueError` unless the evidence is a signed request for this very receipt.
+class UnknownMethod(ValueError):
+    """The request backs the receipt, but the verifier cannot check how it was paid."""
 
-    Returns the voucher that paid, if one did. Its issuer's signature is left to the caller.
-    """
+
+def check_evidence(
+    claims: Mapping[str, Any],
+    evidence: Evidence,
+    formats: Formats = STANDARD_FORMATS,
+    keys_of: Callable[[str], KeySet | None] = lambda issuer: None,
+) -> Confirmation:
+    """Raise `ValueError` unless the evidence is a signed request for this very receipt."""
     key = _key(evidence.key)
     signature = unb64(evidence.signature)
     if key.thumbprint != claims["keyid"]:
         raise ValueError("its key is not the one that the receipt names")
     if len(evidence.base) > MAX_BASE_BYTES or not key.verifies(signature, evidence.base.encode()):
         raise ValueError("its signature does not verify")
-    return check_request(claims, evidence.base, signature)
+    return check_request(claims, evidence.base, signature, formats, keys_of)
 
 
-def check_request(claims: Mapping[str, Any], base: str, signature: bytes) -> jws.Token | None:
+def check_request(
+    claims: Mapping[str, Any],
+    base: str,
+    signature: bytes,
+    formats: Formats = STANDARD_FORMATS,
+    keys_of: Callable[[str], KeySet | None] = lambda issuer: None,
+) -> Confirmation:
     """Raise `ValueError` unless a receipt is for the request with this base and signature."""
     try:
-        voucher = _compare(claims, base)
+        headers = _compare(claims, base)
+        if sha256_b64(signature) != claims["sig"]:
+            raise ValueError("its signature is not the one that the receipt names")
+        if (price := price_of(claims)) is None:
+            return Confirmation()
+        # This keeps a site from putting a price on a request that did not offer it.
+        method = str(claims["payment"].get("method"))
+        if method not in formats:
+            raise UnknownMethod(
+                f"it was paid by {method[:40]!r}, which this verifier does not know"
+            )
+        return formats[method].check_evidence(
+            PaidRequest(price, claims["payment"], headers, keys_of)
+        )
     except Refusal as refusal:
         raise ValueError(f"it is not a valid request. {refusal.detail}") from None
-    if sha256_b64(signature) != claims["sig"]:
-        raise ValueError("its signature is not the one that the receipt names")
-    return voucher
 
 
-def _compare(claims: Mapping[str, Any], base: str) -> jws.Token | None:
+def _compare(claims: Mapping[str, Any], base: str) -> dict[str, str]:
+    """Returns what the signature covers, by name."""
     *lines, last = base.split("\n")
     values: dict[str, str] = {}
     operators: set[str] = set()
@@ -89,30 +108,7 @@ def _compare(claims: Mapping[str, Any], base: str) -> jws.Token | None:
     if not last.startswith(opening):
         raise ValueError("its last line does not list what it covers")
     _check_time(claims["iat"], last.removeprefix(opening))
-    price = price_of(claims)
-    return _check_payment(price, claims["payment"], values) if price else None
-
-
-def _check_payment(
-    price: Price, payment: Mapping[str, Any], values: Mapping[str, str]
-) -> jws.Token | None:
-    """Keep a site from putting a price on a request that did not offer it."""
-    if payment.get("method") != PaymentMethod.VOUCHER:
-        if "access-payment" in values:
-            raise ValueError("it offers a voucher, and was charged on account")
-        # With no bid, the charge rests on a standing agreement, which no request shows.
-        if (bid := read_bid(values)) and not bid.accepts(price):
-            raise ValueError(f"it offers {bid}, not {price}")
-        return None
-    if "access-payment" not in values:
-        raise ValueError("it offers no voucher")
-    token = jws.read(values["access-payment"], VOUCHER_TYPE)
-    voucher = read_voucher(token.claims)
-    if (voucher.issuer, voucher.id) != (payment.get("iss"), payment.get("jti")):
-        raise ValueError("it offers another voucher")
-    if not voucher.value.covers(price):
-        raise ValueError(f"its voucher is for {voucher.value}, not {price}")
-    return token
+    return values
 
 
 def _check_time(issued_at: int, text: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from . import jws
-from .components import Message
+from .botauth import SignedRequest
 from .encoding import b64, sha256
 from .intent import Intent
 from .keys import KeySet, PrivateKey
@@ -24,13 +24,9 @@ class Charge(NamedTuple):
     payment: Mapping[str, str]
 
 
-def sign_receipt(
-    key: PrivateKey,
+def receipt_claims(
+    signed: SignedRequest,
     *,
-    message: Message,
-    operator: str,
-    key_thumbprint: str,
-    signature: bytes,
     intent: Intent,
     terms_id: str,
     # When the signature was checked, so that a slow view cannot date a receipt past its expiry.
@@ -38,24 +34,24 @@ def sign_receipt(
     status: int,
     body: bytes | None,
     subject: str | None = None,
-    charge: Charge | None = None,
     # Whether staff assigned the purpose, to a request that declared none.
     assigned: bool = False,
-) -> str:
-    issued_at, signature_digest = int(admitted_at), sha256(signature)
+) -> dict[str, Any]:
+    """Return all that a receipt states but its charge."""
+    issued_at, signature_digest = int(admitted_at), sha256(signed.signature)
     claims: dict[str, Any] = {
-        "iss": message.origin,
+        "iss": signed.message.origin,
         # A signature buys one receipt. The time leads, so that the log's index grows at one end.
         "jti": (issued_at.to_bytes(5) + signature_digest[:11]).hex(),
         "iat": issued_at,
-        "operator": operator,
-        "keyid": key_thumbprint,
+        "operator": signed.operator,
+        "keyid": signed.key.thumbprint,
         "purpose": intent.purpose,
         "use": intent.use,
         "intent": "assigned" if assigned else "declared",
         "terms": terms_id,
-        "method": message.method,
-        "path": message.path,
+        "method": signed.message.method,
+        "path": signed.message.path,
         "status": status,
         "sig": b64(signature_digest),
     }
@@ -63,9 +59,12 @@ def sign_receipt(
         claims["sub"] = subject
     if body is not None:
         claims["digest"] = b64(sha256(body))
+    return claims
+
+
+def sign_receipt(claims: dict[str, Any], key: PrivateKey, charge: Charge | None = None) -> str:
     if charge:
-        claims["price"] = charge.price.as_json()
-        claims["payment"] = charge.payment
+        claims = claims | {"price": charge.price.as_json(), "payment": charge.payment}
     return jws.sign(claims, RECEIPT_TYPE, key)
 
 

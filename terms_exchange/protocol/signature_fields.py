@@ -1,7 +1,7 @@
 """Reading the `Signature-Input` and `Signature` headers (RFC 9421 section 4)."""
 
 import re
-from base64 import b64decode
+from binascii import a2b_base64
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -82,7 +82,7 @@ def parameter_list(parameters: Mapping[str, Any]) -> str:
 
 def _read_values(header: str) -> dict[str, bytes]:
     if len(header) <= MAX_FIELD_BYTES and (match := _USUAL_VALUE.fullmatch(header)):
-        return {match[1]: b64decode(match[2])}
+        return {match[1]: a2b_base64(match[2])}
     members = _parse("Signature", header).items()
     return {label: value for label, (value, _) in members if isinstance(value, bytes)}
 

@@ -1,7 +1,6 @@
 """The signature base of HTTP Message Signatures (RFC 9421 section 2.5), and signing one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from .components import Component, Message, component
@@ -33,7 +32,6 @@ class Covered:
         return _fill(self._layout, [read(message) for read in self._readers], inner_list)
 
 
-@lru_cache(maxsize=256)
 def covered_by(component_list: str) -> Covered:
     [(items, _)] = parse_field("Signature-Input", component_list, "list")
     components = [component(*item) for item in items]

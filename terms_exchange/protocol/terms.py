@@ -1,7 +1,7 @@
 """What a terms.txt says, as values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -41,10 +41,7 @@ class Action(StrEnum):
     DENY = "deny"
 
 
-class PaymentMethod(StrEnum):
-    VOUCHER = "voucher"
-    ACCOUNT = "account"
-
+PAYMENT_METHOD_NAME = "[a-z][a-z0-9-]{0,15}"
 
 _USES = tuple(Use)
 _UNSIGNED = tuple(Unsigned)
@@ -68,10 +65,10 @@ class Rule(NamedTuple):
 DENY = Rule(Action.DENY)
 
 
-class Payment(NamedTuple):
+class PaymentLink(NamedTuple):
     """One `Payment:` line."""
 
-    method: PaymentMethod
+    method: str
     url: str
 
 
@@ -101,6 +98,13 @@ class Block:
             if rule.is_unconditionally_free and not rule.approved_only
         ]
 
+    def without_prices(self) -> "Block":
+        rules = {
+            purpose: rule._replace(action=Action.ALLOW, price=None) if rule.price else rule
+            for purpose, rule in self.rules.items()
+        }
+        return replace(self, rules=rules)
+
     def says_the_same_as(self, other: "Block") -> bool:
         return self.unsigned == other.unsigned and self.rules == other.rules
 
@@ -108,7 +112,7 @@ class Block:
 @dataclass(frozen=True, slots=True)
 class Terms:
     blocks: tuple[Block, ...] = ()
-    payments: tuple[Payment, ...] = ()
+    payments: tuple[PaymentLink, ...] = ()
     id: str = ""
     receipt_keys: str = ""
 

@@ -1,6 +1,7 @@
 """Reading and writing terms.txt."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -8,7 +9,19 @@ from typing import NamedTuple, TypeVar
 
 from .money import Price
 from .paths import normalize_pattern
-from .terms import DENY, Action, Block, Payment, PaymentMethod, Purpose, Rule, Terms, Unsigned, Use
+from .payment_formats import STANDARD_FORMATS
+from .terms import (
+    DENY,
+    PAYMENT_METHOD_NAME,
+    Action,
+    Block,
+    PaymentLink,
+    Purpose,
+    Rule,
+    Terms,
+    Unsigned,
+    Use,
+)
 
 VERSION = "1"
 MAX_BYTES = 1024 * 1024
@@ -17,6 +30,8 @@ MAX_ID_LENGTH = 64
 MAX_SCOPE_LENGTH = 100
 ANY_OPERATOR = "operators=any"
 
+_COMMENT, _SPACED_COMMENT = re.compile("#.*"), re.compile(r"\s#.*")
+_PATH_LINE = re.compile(r"\s*path\s*:", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 TERMS_ID = re.compile(rf"[A-Za-z0-9][A-Za-z0-9._:-]{{0,{MAX_ID_LENGTH - 1}}}")
 # RFC 6749 scope characters, less the "#" that starts a comment and the "=" that marks an option.
@@ -27,7 +42,7 @@ _PRICE = re.compile(r"([^ a-z]+) ?([a-z]+)(?: ?/ ?request)?", re.IGNORECASE)
 _Keyword = TypeVar("_Keyword", bound=StrEnum)
 
 
-class Problem(NamedTuple):
+class Mistake(NamedTuple):
     line: int | None
     message: str
 
@@ -38,7 +53,7 @@ class Problem(NamedTuple):
 class TermsError(ValueError):
     """Everything that is wrong with a terms.txt."""
 
-    def __init__(self, *problems: Problem) -> None:
+    def __init__(self, *problems: Mistake) -> None:
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
 
@@ -70,32 +85,34 @@ def parse(source: bytes | str) -> Terms:
     return _read(source).terms()
 
 
-def parse_draft(source: bytes | str) -> Draft:
-    """Read a file that is to be published.
+def parse_draft(source: bytes | str, methods: Collection[str] = tuple(STANDARD_FORMATS)) -> Draft:
+    """Read a file that is to be published, by a site that has these payment methods.
 
     Anyone can make a key and say "search", so a free line on a closed path is limited to
     approved operators unless it says `operators=any`.
     """
-    reader = _read(source)
+    reader = _read(source, methods)
     restricted = [line for block in reader.blocks for line in block.restrict_free_lines()]
     return Draft(reader.terms(), restricted)
 
 
-def _read(source: bytes | str) -> "_Reader":
-    reader = _Reader()
+def _read(source: bytes | str, methods: Collection[str] | None = None) -> "_Reader":
+    reader = _Reader(methods)
     problems = []
     for number, line in enumerate(_LINE_BREAK.split(_decode(source)), start=1):
-        if content := " ".join(line.partition("#")[0].split()):
+        # In a draft, "Path: /#/members/" is a mistake to report, and must not be read as "/".
+        comment = _SPACED_COMMENT if methods is not None and _PATH_LINE.match(line) else _COMMENT
+        if content := " ".join(comment.sub("", line).split()):
             try:
                 reader.read(content, number)
             except ValueError as error:
-                problems.append(Problem(number, str(error)))
+                problems.append(Mistake(number, str(error)))
             if len(reader.blocks) > MAX_BLOCKS:
                 raise TermsError(
-                    *problems, Problem(number, f"more than {MAX_BLOCKS:,} Path blocks")
+                    *problems, Mistake(number, f"more than {MAX_BLOCKS:,} Path blocks")
                 )
     if "Version" not in reader.first_lines:
-        problems.insert(0, Problem(1, f'the file needs the line "Version: {VERSION}"'))
+        problems.insert(0, Mistake(1, f'the file needs the line "Version: {VERSION}"'))
     if problems:
         raise TermsError(*problems)
     return reader
@@ -152,12 +169,12 @@ def check_link(text: str) -> str:
 def _decode(source: bytes | str) -> str:
     data = source.encode(errors="surrogatepass") if isinstance(source, str) else source
     if len(data) > MAX_BYTES:
-        raise TermsError(Problem(None, "the file is larger than 1 MiB"))
+        raise TermsError(Mistake(None, "the file is larger than 1 MiB"))
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = len(error.object[: error.end].splitlines())
-        raise TermsError(Problem(line, "this is not UTF-8 text; save the file as UTF-8")) from None
+        raise TermsError(Mistake(line, "this is not UTF-8 text; save the file as UTF-8")) from None
 
 
 @dataclass
@@ -183,9 +200,11 @@ class _OpenBlock:
 
 @dataclass
 class _Reader:
+    # The payment methods to accept, or None for any.
+    methods: Collection[str] | None
     id: str = ""
     receipt_keys: str = ""
-    payments: list[Payment] = field(default_factory=list)
+    payments: list[PaymentLink] = field(default_factory=list)
     blocks: list[_OpenBlock] = field(default_factory=list)
     first_lines: dict[str, int] = field(default_factory=dict)
 
@@ -211,8 +230,7 @@ class _Reader:
                 self.receipt_keys = check_link(value)
             case "payment":
                 word, _, url = value.partition(" ")
-                method = _keyword(PaymentMethod, word, "payment method")
-                self.payments.append(Payment(method, check_link(url)))
+                self.payments.append(PaymentLink(self._payment_method(word), check_link(url)))
             case "path":
                 # Opened first, so that the lines below a bad path are still checked on their own.
                 self.blocks.append(block := _OpenBlock())
@@ -236,6 +254,17 @@ class _Reader:
     def terms(self) -> Terms:
         blocks = tuple(block.finished() for block in self.blocks)
         return Terms(blocks, tuple(self.payments), self.id, self.receipt_keys)
+
+    def _payment_method(self, word: str) -> str:
+        """Another site may have methods that this program has never heard of."""
+        name = word.lower()
+        if self.methods is not None and name not in self.methods:
+            raise ValueError(
+                f"unknown payment method {word[:80]!r}; use one of {', '.join(self.methods)}"
+            )
+        if not re.fullmatch(PAYMENT_METHOD_NAME, name):
+            raise ValueError(f"{word[:80]!r} is not the name of a payment method")
+        return name
 
     def _open_block(self, name: str) -> _OpenBlock:
         if not self.blocks:

@@ -20,7 +20,6 @@ def normalize_authority(authority: str, scheme: str) -> str:
     return authority.lower().removesuffix(_DEFAULT_PORTS.get(scheme, ""))
 
 
-@lru_cache(maxsize=256)
 def origin_of(url: str) -> str:
     """Return the scheme, host and port of an http or https URL."""
     return _split(url)[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from ..protocol import terms_txt
-from ..protocol.terms import Block, Payment, Terms
+from ..protocol.terms import Block, PaymentLink, Terms
 
 _EMPTY = terms_txt.write(Terms())
 
@@ -20,7 +20,7 @@ def comparable(text: str) -> str:
 class Outline(NamedTuple):
     """Text as `terms_txt.write` gives it, cut at each path."""
 
-    payments: tuple[Payment, ...]
+    payments: tuple[PaymentLink, ...]
     sections: dict[str, str]
 
     @classmethod

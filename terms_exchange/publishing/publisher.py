@@ -11,8 +11,8 @@ from django.utils.translation import gettext
 
 from ..models import Generation, Origin, Revision
 from ..protocol import terms_txt
-from ..protocol.terms import Block, Payment, Terms
-from ..protocol.terms_txt import MAX_BLOCKS, MAX_BYTES, Problem, TermsError
+from ..protocol.terms import Block, PaymentLink, Terms
+from ..protocol.terms_txt import MAX_BLOCKS, MAX_BYTES, Mistake, TermsError
 from ..protocol.urls import MAX_URL_LENGTH
 from .changes import comparable
 from .modes import Mode, describe_change, keep_observed
@@ -44,7 +44,7 @@ def publish(
         mode_before = Mode.of(origin) if origin.revision_id else Mode()
         edit()
         rules_edited.send(Origin, origin=origin)
-        payments = tuple(Payment(*payment) for payment in origin.payments)
+        payments = tuple(PaymentLink(*payment) for payment in origin.payments)
         terms = Terms(read_blocks(origin.path_rules.all()), payments)
         current, mode = origin.revision, Mode.of(origin)
         if (
@@ -141,7 +141,7 @@ def routed_blocks(origin: Origin, terms: Terms, mount: str | None = None) -> tup
     """Return a public file's blocks as the origin would keep them, less those it generated."""
     blocks = remove_mount(terms, mount)
     if len({block.path for block in blocks}) < len(blocks):
-        raise TermsError(Problem(None, "a path is given both with and without the mount prefix"))
+        raise TermsError(Mistake(None, "a path is given both with and without the mount prefix"))
     prefixes = language_prefixes()
     # Reading every rule is slow, and needed only where the file has more than was typed.
     is_expanded = origin.pk and (prefixes or generated_paths(origin))
@@ -186,7 +186,7 @@ def _check_servable(terms: Terms, origin: Origin) -> None:
     text = terms_txt.write(served)
     if len(served.blocks) > MAX_BLOCKS or len(text) > MAX_BYTES:
         raise TermsError(
-            Problem(
+            Mistake(
                 None,
                 f"the published file would have {len(served.blocks):,} blocks and {len(text):,} "
                 f"bytes, over all of LANGUAGES; the limits are {MAX_BLOCKS:,} and 1 MiB",
@@ -194,4 +194,4 @@ def _check_servable(terms: Terms, origin: Origin) -> None:
         )
     # Rows can be written by any code. What workers could not read back must never be published.
     if terms_txt.parse(text) != served:
-        raise TermsError(Problem(None, "a rule holds text that a terms.txt cannot carry"))
+        raise TermsError(Mistake(None, "a rule holds text that a terms.txt cannot carry"))

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from django.db.models import F, Sum
 
-from ..gate.tallies import OTHER, Proof
 from ..ledger.rollups import SWEEP_PAGES
 from ..models import Coverage
 from ..models.rollups import Facet
+from ..protocol.decision import Proof
+from ..runtime.tallies import OTHER
 from . import traffic
 from .parties import Party, parties
 from .periods import Period
@@ -23,7 +24,7 @@ SWEEP_PERCENT_DIFFERENT = 80
 MAX_SUSPECTS = 400
 
 
-class Account(NamedTuple):
+class OperatorAudit(NamedTuple):
     """An operator's requests with one kind of proof."""
 
     party: Party
@@ -52,7 +53,7 @@ class Sweep(NamedTuple):
 
 
 class Audit(NamedTuple):
-    accounts: list[Account]
+    accounts: list[OperatorAudit]
     visitors: int
     no_referrals: list[NoReferrals]
     sweeps: list[Sweep]
@@ -79,7 +80,9 @@ def audit(period: Period, limit: int) -> Audit:
     )
 
 
-def _accounts(period: Period, busiest: list[Party], visitors: dict[str, int]) -> Iterator[Account]:
+def _accounts(
+    period: Period, busiest: list[Party], visitors: dict[str, int]
+) -> Iterator[OperatorAudit]:
     names = ["", *(party.name for party in busiest)]
     rows = traffic.tallies(Facet.OPERATOR, period).filter(name__in=names)
     parts: defaultdict[tuple[str, str], list[tuple[str, Counts]]] = defaultdict(list)
@@ -91,7 +94,9 @@ def _accounts(period: Period, busiest: list[Party], visitors: dict[str, int]) ->
             if some := parts.get((party.name, proof)):
                 some.sort(key=lambda part: -part[1].requests)
                 purposes = list(dict.fromkeys(purpose for purpose, _ in some if purpose))
-                yield Account(party, proof, purposes, Counts.total(c for _, c in some), referred)
+                yield OperatorAudit(
+                    party, proof, purposes, Counts.total(c for _, c in some), referred
+                )
                 referred = None
 
 

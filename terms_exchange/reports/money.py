@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from django.db.models import Sum
 
-from ..gate.tallies import OTHER
 from ..models import Revenue
 from ..models.rollups import Facet
 from ..protocol.money import Price
+from ..runtime.tallies import OTHER
 from .periods import Period
 from .traffic import tallies
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..gate.referrals import Hosts
 from ..ledger.rollups import is_url
 from ..models import Crawler, Operator
+from ..runtime.referrals import Hosts
 
 
 class Party(NamedTuple):

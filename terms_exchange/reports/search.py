@@ -6,10 +6,11 @@ from typing import NamedTuple
 from django.db.models import Q
 
 from ..crawlers.lists import MAX_AGE
-from ..gate.tallies import PROVEN, Proof
 from ..models import AddressList, Operator
 from ..models.rollups import Facet
+from ..protocol.decision import Proof
 from ..protocol.terms import Purpose
+from ..runtime.tallies import PROVEN
 from .parties import Party, parties
 from .periods import Period
 from .traffic import summed, tallies

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self
 
 from django.db.models import F, QuerySet, Sum
 
-from ..gate.tallies import OTHER, Proof
 from ..models import Tally
 from ..models.rollups import Facet
+from ..protocol.decision import Proof
+from ..runtime.tallies import OTHER
 from .periods import Period
 
 

@@ -10,6 +10,9 @@ GRACE_SECONDS = 60
 class Store(Protocol):
     """Each method raises a `store-unavailable` refusal when the store cannot answer."""
 
+    # Whether it works through the calling thread's connection to the app's database.
+    is_in_database: bool
+
     def claim(self, nonce: str, *, created: int, expires: int, now: float) -> None:
         """Use up a nonce. All calls for one signature but the first raise, whatever `now` is."""
 
@@ -37,3 +40,12 @@ def unavailable(retry_after: int = 1) -> Refusal:
         "The site cannot keep its records right now; sign again and retry.",
         retry_after=retry_after,
     )
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """Return a refusal as it is, and a database's error as the cause of a 503."""
+    if isinstance(error, Refusal):
+        return error
+    refusal = unavailable()
+    refusal.__cause__ = error
+    return refusal

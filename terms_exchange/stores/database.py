@@ -9,12 +9,14 @@ from django.db.models import Max, Q
 from ..models import Counter, Nonce, PrunedSpan, sql
 from ..models.fields import digest
 from .contract import GRACE_SECONDS, forgotten, replayed, unavailable
-from .pruning import Span, merge
+from .pruning import NonceSpan, merge
 
 PRUNE_EVERY_SECONDS = 30
 
 
 class DatabaseStore:
+    is_in_database = True
+
     def __init__(self) -> None:
         self._pruned_at = -inf
 
@@ -58,21 +60,22 @@ def _prune_nonces(now: int) -> None:
     It takes two rounds because a claim that is under way may not yet see a new span.
     """
     recorded = {
-        pk: Span(*span) for pk, *span in PrunedSpan.objects.values_list("pk", *Span._fields)
+        pk: NonceSpan(*span)
+        for pk, *span in PrunedSpan.objects.values_list("pk", *NonceSpan._fields)
     }
     lapsed = Nonce.objects.filter(keep_until__lt=now)
     if recorded:
         sql.delete(lapsed.filter(reduce(or_, map(_within, recorded.values()))))
     by_second = lapsed.values_list("created").annotate(Max("keep_until"))
-    if new := [Span(created, created, keep_until) for created, keep_until in by_second]:
+    if new := [NonceSpan(created, created, keep_until) for created, keep_until in by_second]:
         spans = merge([*recorded.values(), *new])
         # Added before the old ones go, so that workers can do this at once with no lock.
-        sql.insert(PrunedSpan, Span._fields, spans)
+        sql.insert(PrunedSpan, NonceSpan._fields, spans)
         if recorded:
             sql.delete(PrunedSpan.objects.filter(pk__in=recorded))
 
 
-def _within(span: Span) -> Q:
+def _within(span: NonceSpan) -> Q:
     return Q(
         created__range=(span.first_created, span.last_created), keep_until__lte=span.keep_until
     )

@@ -17,7 +17,7 @@ MAX_SPANS = 64
 JOIN_WITHIN_SECONDS = 60
 
 
-class Span(NamedTuple):
+class NonceSpan(NamedTuple):
     """The signatures created in a period whose nonces were due to go by `keep_until`."""
 
     first_created: int
@@ -25,9 +25,9 @@ class Span(NamedTuple):
     keep_until: int
 
 
-def merge(spans: Iterable[Span]) -> list[Span]:
+def merge(spans: Iterable[NonceSpan]) -> list[NonceSpan]:
     """Return at most `MAX_SPANS` spans that cover all of these."""
-    merged: list[Span] = []
+    merged: list[NonceSpan] = []
     for span in sorted(spans):
         if merged and span.first_created - merged[-1].last_created <= JOIN_WITHIN_SECONDS:
             merged[-1] = _covering([merged[-1], span])
@@ -39,6 +39,6 @@ def merge(spans: Iterable[Span]) -> list[Span]:
     return [_covering(merged[:oldest]), *merged[oldest:]]
 
 
-def _covering(spans: list[Span]) -> Span:
+def _covering(spans: list[NonceSpan]) -> NonceSpan:
     firsts, lasts, ends = zip(*spans, strict=True)
-    return Span(min(firsts), max(lasts), max(ends))
+    return NonceSpan(min(firsts), max(lasts), max(ends))

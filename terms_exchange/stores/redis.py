@@ -9,9 +9,10 @@ from django.core.exceptions import ImproperlyConfigured
 from django_redis.cache import RedisCache
 from redis import RedisError
 
+from ..compat import primary_redis_url
 from ..protocol.botauth import CLOCK_SKEW
 from .contract import GRACE_SECONDS, forgotten, replayed, unavailable
-from .pruning import Span, merge
+from .pruning import NonceSpan, merge
 
 # After a failure, requests are refused at once until `maintain` gets an answer. The rest outlasts
 # a timeout and the housekeeper's pause, so that it alone waits for a Redis that hangs.
@@ -31,7 +32,7 @@ end
 local horizon = tonumber(string.sub(epoch, 41))
 """
 # KEYS[2] is a sorted set of nonces. They do not expire by themselves: Redis would go by its own
-# wall clock, and leave no record. KEYS[3] holds each `Span` as text, scored by its `keep_until`.
+# wall clock, and leave no record. KEYS[3] has each `NonceSpan` as text, scored by `keep_until`.
 # Returns _CLAIMED, _REPLAYED, or the last `created` of a time whose nonces may be gone.
 _CLAIM = """
 local created, keep_until, score, nonce = tonumber(ARGV[2]), ARGV[3], ARGV[4], ARGV[5]
@@ -96,7 +97,7 @@ def connect(alias: str) -> Any:
     if not isinstance(cache, RedisCache):
         raise ImproperlyConfigured(f"its backend is {type(cache).__module__}")
     factory = cache.client.connection_factory
-    pool = factory.get_connection_pool(factory.make_connection_params(cache.client._server[0]))
+    pool = factory.get_connection_pool(factory.make_connection_params(primary_redis_url(cache)))
     return factory.redis_client_cls(connection_pool=pool, **factory.redis_client_cls_kwargs)
 
 
@@ -113,6 +114,8 @@ def _key_prefix(alias: str) -> str:
 
 
 class RedisStore:
+    is_in_database = False
+
     def __init__(self, alias: str) -> None:
         redis = connect(alias)
         self._prefix = _key_prefix(alias)
@@ -140,11 +143,11 @@ class RedisStore:
         arguments = [int(now) + CLOCK_SKEW, int(now) * _SCORE_UNIT - 1]
         scores, spans = self._ask(self._find_lapsed, self._nonce_keys, arguments)
         if scores:
-            recorded = [Span(*map(int, span.split())) for span in spans]
+            recorded = [NonceSpan(*map(int, span.split())) for span in spans]
             self._remove([int(float(score)) for score in scores], recorded)
         self._rest_until = 0.0
 
-    def _remove(self, scores: list[int], recorded: list[Span]) -> None:
+    def _remove(self, scores: list[int], recorded: list[NonceSpan]) -> None:
         """Remove the nonces with these scores, and widen the spans to cover them, in one step."""
         widened = merge([*recorded, *map(_span_of, scores)])
         old, new = ([" ".join(map(str, span)) for span in some] for some in (recorded, widened))
@@ -168,6 +171,6 @@ def _digest(name: str) -> str:
     return sha256(name.encode()).hexdigest()[:32]
 
 
-def _span_of(score: int) -> Span:
+def _span_of(score: int) -> NonceSpan:
     keep_until, age = divmod(score, _SCORE_UNIT)
-    return Span(keep_until - age, keep_until - age, keep_until)
+    return NonceSpan(keep_until - age, keep_until - age, keep_until)

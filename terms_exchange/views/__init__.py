@@ -5,8 +5,8 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 
-from ..gate.snapshot import Snapshot
 from ..protocol.urls import DIRECTORY_PATH, TERMS_PATH
+from ..runtime.snapshot import Snapshot
 from .dialects import LICENSE_PATH, TDMREP_PATH, RobotsView, license_xml, tdmrep_json
 from .exchange import key_directory, terms
 

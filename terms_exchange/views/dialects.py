@@ -18,16 +18,17 @@ from django.views.decorators.http import require_safe
 
 from ..dialects import robots, rsl, tdmrep
 from ..dialects.layout import Layout
-from ..gate import worker as workers
 from ..gate.exemptions import OPEN_PATTERNS
 from ..gate.message import mount_of
 from ..gate.responses import refusal_response
-from ..gate.snapshot import Site, Snapshot, request_address
 from ..protocol.paths import encode_path
 from ..protocol.refusals import Refusal
 from ..protocol.terms import Block
 from ..protocol.urls import TERMS_PATH
 from ..publishing.prefixes import to_public
+from ..runtime import worker as workers
+from ..runtime.sites import Site, request_address
+from ..runtime.snapshot import Snapshot
 from ..stores.contract import unavailable
 from .files import File, no_terms
 

@@ -3,17 +3,20 @@
 from functools import lru_cache
 from time import time
 
+from django.db import Error
 from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
 from django.views.decorators.http import require_safe
 
 from ..gate.message import mount_of
-from ..gate.snapshot import Site, Snapshot, request_address
 from ..ledger.signing import public_keys
 from ..models import Revision
 from ..protocol import terms_txt
 from ..protocol.botauth import DIRECTORY_MEDIA_TYPE, sign_directory
 from ..protocol.encoding import compact_json
 from ..publishing.prefixes import to_public
+from ..runtime import worker as workers
+from ..runtime.sites import Site, request_address
+from ..runtime.snapshot import Snapshot
 from .files import TEXT, File, no_terms
 
 DIRECTORY_MAX_AGE = 300
@@ -35,9 +38,15 @@ def terms(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
 
 @require_safe
 def key_directory(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
-    key = snapshot.signing_key
-    # From the database: another worker may be signing with a key that this one has yet to load.
-    body = compact_json(public_keys().as_json()).encode()
+    worker = workers.current()
+    key = worker.signing_key(snapshot)
+    try:
+        # Another worker may be signing with a key that this one has yet to load.
+        worker.key_directory = compact_json(worker.database.run(public_keys).as_json()).encode()
+    except Error:
+        if worker.key_directory is None:
+            raise
+    body = worker.key_directory
     site = snapshot.site_for(request)
     address = site.address_of(request) if site else request_address(request)
     headers = {"Cache-Control": f"max-age={DIRECTORY_MAX_AGE}"}
@@ -55,5 +64,6 @@ def _terms_file(site: Site, terms_id: str, origin: str, mount: str) -> File:
     if terms_id != published.id:
         if not terms_txt.TERMS_ID.fullmatch(terms_id):
             raise Revision.DoesNotExist
-        published = terms_txt.parse(Revision.objects.get(origin=site.pk, terms_id=terms_id).text)
+        revisions = Revision.objects.filter(origin=site.pk, terms_id=terms_id)
+        published = terms_txt.parse(workers.current().database.run(revisions.get).text)
     return File.of(terms_txt.write(to_public(published, origin=origin, mount=mount)))

@@ -9,9 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from terms_exchange import models
-from terms_exchange.gate import worker
-from terms_exchange.gate.tallies import Outcome
 from terms_exchange.reports import audit
+from terms_exchange.runtime import worker
+from terms_exchange.runtime.tallies import Outcome
 from terms_exchange.testing import Crawler, run_housekeeping
 
 URL = "/admin/terms_exchange/dashboard/"

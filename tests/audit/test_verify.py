@@ -256,7 +256,11 @@ def test_a_voucher_pays_for_one_entry(crawler, verify):
         crawler.get(path, purpose="train-ai", voucher=voucher)
         VoucherUse.objects.all().delete()
     code, text = verify(exported())
-    assert (code, text.split(":")[0], "voucher" in text) == (DAMAGED, "Damaged at entry 2", True)
+    assert (code, text.split(":")[0], "its payment already" in text) == (
+        DAMAGED,
+        "Damaged at entry 2",
+        True,
+    )
 
 
 def test_vouchers_are_confirmed_only_by_the_issuers_own_keys(log, crawler, verify, save):

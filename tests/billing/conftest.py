@@ -8,7 +8,7 @@ from terms_exchange import testing
 from terms_exchange.api import access
 from terms_exchange.contrib.billing import closing
 from terms_exchange.contrib.billing.models import Account, Statement
-from terms_exchange.gate import exchange
+from terms_exchange.gate import visit
 
 OPERATOR = "https://crawler.example"
 BID = {"crawler-max-price": "USD 0.01"}
@@ -59,7 +59,7 @@ def at(monkeypatch, settings):
 
     def at(text):
         seconds = datetime.fromisoformat(text).timestamp()
-        for module in testing, exchange, access, closing:
+        for module in testing, visit, access, closing:
             monkeypatch.setattr(module, "time", lambda: seconds)
 
     return at

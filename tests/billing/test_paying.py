@@ -9,9 +9,9 @@ from django.test.utils import CaptureQueriesContext
 
 from terms_exchange.contrib.billing import credit
 from terms_exchange.contrib.billing.models import Account, Balance, Hold
-from terms_exchange.gate.snapshot import collect_deals
-from terms_exchange.ledger.payments import HOLD_SECONDS
 from terms_exchange.models import Operator, Origin, PendingReceipt
+from terms_exchange.payments import registry
+from terms_exchange.payments.contract import HOLD_SECONDS, Sale
 from terms_exchange.protocol.money import Price
 from terms_exchange.protocol.refusals import Refusal
 from terms_exchange.testing import receipt_of
@@ -69,13 +69,10 @@ def test_nobody_is_billed_without_a_usable_account(crawler, options):
     assert not Balance.objects.exists()
 
 
-def test_bids_are_answered_without_the_app(crawler, account):
-    collect_deals.disconnect(credit.deals)
-    try:
-        assert refusal(buy(crawler)) == CANNOT_PAY
-        assert refusal(buy(crawler, headers={MAX: "a lot"}))[2] == "InvalidCrawlerPriceValue"
-    finally:
-        collect_deals.connect(credit.deals)
+def test_bids_are_answered_without_the_app(crawler, account, monkeypatch):
+    monkeypatch.delitem(registry._methods, "account")
+    assert refusal(buy(crawler)) == CANNOT_PAY
+    assert refusal(buy(crawler, headers={MAX: "a lot"}))[2] == "InvalidCrawlerPriceValue"
 
 
 def test_a_named_crawler_that_bids_is_told_to_sign(client, account):
@@ -168,25 +165,32 @@ def test_credit_runs_out_at_the_limit_and_only_deliveries_use_it(crawler, accoun
     assert (owed(), Hold.objects.count()) == (4000, 0)
 
 
+def held():
+    """Hold a price as a worker would, and return the function that settles it."""
+    method = credit.Accounts()
+    sale = Sale(OPERATOR, Price(2000, "USD"), BID, time(), is_own_host=True, verify_token=None)
+    offer = method.check(sale)
+    method.hold(sale, offer)
+    return lambda: method.settle(sale, offer)
+
+
 def test_a_dead_workers_hold_lapses_and_the_spend_decides(crawler, account):
     set_account("--credit-limit=0.002")
-    stalled = credit.AccountPayment(Account.objects.get(), Price(2000, "USD"))
-    stalled.hold(time())
+    settle = held()
     assert refusal(buy(crawler)) == EXHAUSTED
     Hold.objects.update(held_until=Hold.objects.get().held_until - HOLD_SECONDS - 1)
     bought(crawler)
     with pytest.raises(Refusal, match="credit limit"):
-        stalled.settle(["receipt", "base", "signature", "key"])
+        settle()
     assert owed() == 2000
 
 
 @pytest.mark.parametrize("edit", ["--suspended", "--currency=EUR", "--credit-limit=0"])
 def test_the_database_overrules_a_stale_worker(account, edit):
-    payment = credit.deals()[OPERATOR].pay(Price(2000, "USD"))
-    payment.hold(time())
+    settle = held()
     set_account(edit)
     with pytest.raises(Refusal):
-        payment.settle(["receipt", "base", "signature", "key"])
+        settle()
 
 
 def test_a_balance_with_no_limit_stops_short_of_overflow(crawler, account):

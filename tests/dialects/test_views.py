@@ -6,8 +6,8 @@ from django.core.management import call_command
 from protego import Protego
 
 from terms_exchange.dialects import robots, rsl
-from terms_exchange.gate import under_test
 from terms_exchange.models import Crawler, Operator, Origin
+from terms_exchange.runtime import under_test
 from terms_exchange.testing import publish_terms
 from tests.site.views import STORY
 

@@ -4,13 +4,14 @@ import gzip
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
+from operator import call
 from threading import Event
 
 import pytest
 
-from terms_exchange.discovery import lanes, listing, sightings
+from terms_exchange.discovery import fetch_pool, listing, sightings
+from terms_exchange.discovery.fetch_pool import FetchPool
 from terms_exchange.discovery.keyring import Keyring
-from terms_exchange.discovery.lanes import Lane
 from terms_exchange.discovery.sightings import Sightings
 from terms_exchange.models import KeyDirectory, Operator
 from terms_exchange.protocol.keys import PrivateKey
@@ -80,7 +81,7 @@ def test_workers_share_keys_but_a_stranger_gets_rows_only_once_it_has_verified(d
     keyring = Keyring()
     assert find(keyring=keyring)
     assert not KeyDirectory.objects.exists()
-    Sightings(keyring).note(operator, NOW)
+    Sightings(keyring, call).note(operator, NOW)
     assert find(keyring=Keyring())
     assert directory.hits["/keys"] == 1
     assert not Operator.objects.get(url=operator).known
@@ -110,7 +111,7 @@ def test_keys_outlast_a_failed_fetch_after_the_clock_is_set_back(directory, find
 
 
 def test_operators_are_still_recorded_after_the_clock_is_set_back():
-    seen = Sightings(Keyring())
+    seen = Sightings(Keyring(), call)
     seen.note("https://bot.example", NOW + 3600)
     Operator.objects.all().delete()
 
@@ -127,7 +128,7 @@ def test_a_known_operators_fetch_error_is_kept_for_staff(find):
 def test_the_longest_unseen_stranger_goes_and_a_known_operator_never_does(monkeypatch):
     monkeypatch.setattr(sightings, "MAX_STRANGERS", 2)
     Operator.objects.create(url="https://partner.example")
-    seen = Sightings(Keyring())
+    seen = Sightings(Keyring(), call)
     for minute, name in enumerate(["partner", "a", "b", "a", "c"]):
         seen.note(f"https://{name}.example", NOW + 60 * minute)
     assert sorted(map(str, Operator.objects.all())) == [
@@ -209,7 +210,7 @@ def test_a_name_is_resolved_once_and_must_be_on_the_certificate(directory, find,
 
 
 def test_requests_for_one_url_share_a_fetch():
-    lane, runs = Lane(), []
+    lane, runs = FetchPool(), []
 
     def job():
         runs.append(1)
@@ -221,7 +222,7 @@ def test_requests_for_one_url_share_a_fetch():
 
 
 def test_only_the_first_request_waits_long_for_a_slow_directory():
-    lane, started, release = Lane(crowd_seconds=0.01), Event(), Event()
+    lane, started, release = FetchPool(crowd_seconds=0.01), Event(), Event()
 
     def job():
         started.set()
@@ -237,10 +238,10 @@ def test_only_the_first_request_waits_long_for_a_slow_directory():
 
 
 def test_waiting_and_fetches_are_rationed(monkeypatch):
-    monkeypatch.setattr(lanes, "WAIT_SECONDS", 0.05)
-    waits, started, release, wait = [], [], Event(), lanes.wait
-    monkeypatch.setattr(lanes, "wait", lambda *args: waits.append(args[1]) or wait(*args))
-    lane = Lane()
+    monkeypatch.setattr(fetch_pool, "WAIT_SECONDS", 0.05)
+    waits, started, release, wait = [], [], Event(), fetch_pool.wait
+    monkeypatch.setattr(fetch_pool, "wait", lambda *args: waits.append(args[1]) or wait(*args))
+    lane = FetchPool()
     for number in range(40):
         lane.run(str(number), lambda: started.append(1) or release.wait(10))
     release.set()

@@ -1,7 +1,7 @@
 from collections import Counter
 
-from terms_exchange.gate import worker
-from terms_exchange.gate.tallies import Outcome
+from terms_exchange.runtime import worker
+from terms_exchange.runtime.tallies import Outcome
 
 
 def refusal(response):
@@ -24,7 +24,6 @@ def refusal(response):
 def tallies(*fields):
     """Return (*fields, count) for the outcomes that this worker has counted and not yet saved."""
     counts = Counter()
-    worker.current().tallies._count_recent()
     for counted, times in worker.current().tallies._counts.items():
         outcome = Outcome(*counted)
         values = outcome._asdict() | {"unpaid_micros": (outcome.unpaid or [0])[0]}

@@ -33,6 +33,8 @@ def redirect(status, location):
         (303, "https://cdn.example/news/answer?sig=abc"),
         (302, "https://cdn.example/get?file=/news/answer&token=abc"),
         (302, "/downloads/report.pdf?md5=abc&expires=1"),
+        (302, "/news/report.pdf?md5=abc&expires=1"),
+        (302, "http://testserver:9000/news/report?X-Amz-Signature=abc&service=s3"),
     ],
 )
 def test_a_redirect_to_a_file_is_charged(buy, answer, status, location):
@@ -60,6 +62,10 @@ def test_a_head_does_not_learn_where_the_file_is(buy, answer):
         (302, "https://sso.example/?return_to=http%3A%2F%2Ftestserver%2Fnews%2Fanswer%3Fpage%3D1"),
         (302, "https://sso.example/authorize?client_id=news&state=abc"),
         (302, "https://sso.example/?SAMLRequest=abc&Signature=abc"),
+        (302, "https://sso.example/cas?service=https://testserver/news/%61nswer&csrf_token=1"),
+        (302, "https://sso.example/login/"),
+        (302, "/signup/?signup_source=paywall&design=a"),
+        (302, "https://fr.news.example/fr/news/answer/"),
         (301, "/news/answer/"),
         (302, "?page=1"),
         (302, "https://www.news.example/news/2027/answer/"),

@@ -60,7 +60,11 @@ SHAPES = {
     "ChatGPT agent": (
         '"{}"',
         {"alg": "ed25519"},
-        {"keys": [JWK | KID | {"exp": 1}], "signature_agent": "x", "purpose": "ai"},
+        {
+            "keys": [JWK | KID | {"exp": int(time.time()) + 7 * DAY}],
+            "signature_agent": "x",
+            "purpose": "ai",
+        },
         {"Cache-Control": "no-store"},
     ),
     "ChatGPT agent, no path": ('"{}"', {"covers": FULL[:2]}, {"keys": [JWK | KID]}, {}),
@@ -222,6 +226,7 @@ def test_no_offer_to_pay_is_taken_for_a_reader(send, signed, crawler):
 
 
 def test_a_bid_changes_nothing_where_it_has_nothing_to_buy(send, signed):
+    assert send("/news/a", signed("/news/a", also={"crawler-max-price": "USD 0"})).content == STORY
     Operator.objects.update(purpose="search")
     assert send("/news/a", signed("/news/a", also=BID, **AS_CLOUDFLARE_SAYS)).content == STORY
     publish_terms("Version: 1\nPath: /\nPurpose: search allow")

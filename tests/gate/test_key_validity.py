@@ -99,7 +99,7 @@ def test_an_export_verifies_with_keys_that_have_since_expired(crawler):
 
     report = verify_log(lines, Trust(site, {ANYONE: operator}, {ANYONE: issuer}))
 
-    assert (report.damage, report.confirmed, report.unconfirmed_vouchers) == (None, 1, 0)
+    assert (report.damage, report.confirmed, report.unconfirmed_payments.total()) == (None, 1, 0)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from terms_exchange.crawlers import lists
-from terms_exchange.gate import worker
 from terms_exchange.models import Crawler, PendingReceipt
+from terms_exchange.runtime import worker
 from tests.site.views import STORY
 
 from .assertions import refusal, tallies

@@ -4,9 +4,11 @@ import pytest
 from django.db import OperationalError, transaction
 from django.urls import reverse_lazy
 
-from terms_exchange.gate import under_test, worker
-from terms_exchange.gate.snapshot import Snapshot
 from terms_exchange.models import Operator
+from terms_exchange.publishing.publisher import add_origin
+from terms_exchange.runtime import under_test, worker
+from terms_exchange.runtime.housekeeper import Housekeeper
+from terms_exchange.runtime.snapshot import Snapshot
 from terms_exchange.testing import Crawler, publish_terms, receipt_of
 from tests.site.views import STORY
 
@@ -20,7 +22,8 @@ CLOSED = "Version: 1\nPath: /\nUnsigned: deny\n"
 def as_in_production(monkeypatch):
     """A worker that loads its snapshot once, less the thread that would reload it."""
     monkeypatch.setattr(under_test, "is_active", lambda: False)
-    monkeypatch.setattr(worker.current().housekeeper, "start", lambda: None)
+    monkeypatch.setattr(Housekeeper, "start", lambda self: None)
+    worker.current().database.uses_callers_connection = True
 
 
 @pytest.mark.parametrize("path", ["/news/public", "/elsewhere/public"])
@@ -173,3 +176,10 @@ def test_the_well_known_files_need_no_login(send, terms, settings):
     assert send("/.well-known/terms.txt", {"If-None-Match": response["ETag"]}).status_code == 304
     assert send("/.well-known/terms.txt", method="POST").status_code == 405
     assert send("/.well-known/http-message-signatures-directory").json()["keys"]
+
+
+def test_a_host_that_is_not_allowed_is_left_to_django(send, terms, settings):
+    add_origin("https://second.example")
+    settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if "Common" not in name]
+    assert send("/healthz", {"Host": "192.0.2.7:8000"}).content == STORY
+    assert send("/private/a", {"Host": "192.0.2.7:8000"}).status_code == 400

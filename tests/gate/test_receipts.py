@@ -8,9 +8,9 @@ from asgiref.sync import async_to_sync
 from django.db import connection
 from django.test import RequestFactory
 
-from terms_exchange.ledger import payments
 from terms_exchange.middleware import TermsExchangeMiddleware
 from terms_exchange.models import Origin, PendingReceipt, VoucherUse
+from terms_exchange.payments import vouchers
 from terms_exchange.protocol.encoding import sha256_b64
 from terms_exchange.testing import receipt_of
 from tests.site import views
@@ -124,7 +124,7 @@ def test_a_client_that_disconnects_spends_nothing(crawler):
 
 
 def test_when_a_hold_lapses_the_spend_decides_and_the_loser_gets_no_body(crawler, monkeypatch):
-    monkeypatch.setattr(payments, "HOLD_SECONDS", -1)
+    monkeypatch.setattr(vouchers, "HOLD_SECONDS", -1)
     voucher = crawler.voucher("0.002")
 
     def overtaken(request):

@@ -7,14 +7,16 @@ from django.db import OperationalError
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from terms_exchange.gate import credentials, exchange
+from terms_exchange.gate import visit
 from terms_exchange.models import Nonce, Operator, PendingReceipt, VoucherUse, sql
 from terms_exchange.protocol import jws, tokens
 from terms_exchange.protocol.botauth import sign_request
 from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.encoding import b64
 from terms_exchange.protocol.keys import PrivateKey
+from terms_exchange.runtime import worker
 from terms_exchange.testing import Crawler
+from tests.site import views
 from tests.site.views import STORY
 
 from .assertions import refusal
@@ -31,7 +33,7 @@ def signed(key, operator="https://crawler.example", age=0, **options):
 def one_minute(monkeypatch):
     """Keep a test inside one rate window."""
     now = time.time()
-    monkeypatch.setattr(exchange, "time", lambda: now)
+    monkeypatch.setattr(visit, "time", lambda: now)
 
 
 @pytest.mark.parametrize(
@@ -186,7 +188,7 @@ def test_the_terms_refuse_before_a_delegation_is_looked_up(ask, crawler, monkeyp
     def look_up(*arguments, **options):
         raise OperationalError
 
-    monkeypatch.setattr(credentials, "find_keys", look_up)
+    monkeypatch.setattr("terms_exchange.gate.tokens.find_keys", look_up)
     response = ask("/members/a", "train-ai", delegation=crawler.delegation("read:members"))
     assert refusal(response) == (403, "purpose-denied")
 
@@ -217,7 +219,7 @@ def test_rate_limited_by_the_default_or_the_operators_own_limit(ask, settings):
 
 @pytest.mark.usefixtures("one_minute")
 def test_strangers_share_a_budget_of_free_receipts(send, crawler, directory, monkeypatch):
-    monkeypatch.setattr("terms_exchange.gate.signed.STRANGERS_DAILY_RECEIPTS", 2)
+    monkeypatch.setattr("terms_exchange.gate.strangers.DAILY_RECEIPTS", 2)
     key = PrivateKey.generate()
     first, second, third = (signed(key, directory.publish(key, path=f"/{n}")) for n in range(3))
     assert send("/news/a", first).status_code == send("/news/a", second).status_code == 200
@@ -237,12 +239,11 @@ def test_store_unavailable_withholds_the_body_and_spends_nothing(
     buy, crawler, monkeypatch, table, mailoutbox, settings
 ):
     settings.ADMINS = [("Ops", "ops@news.example")]
-    name = "insert_if_updated" if table is PendingReceipt else "insert_if_absent"
-    owner, name = (Nonce, "insert_if_unused") if table is Nonce else (sql, name)
+    owner, name = sql, "insert" if table is PendingReceipt else "insert_if_absent"
     insert = getattr(owner, name)
 
     def fail(model, *args, **kwargs):
-        if table in (model, owner):
+        if model is table:
             raise OperationalError("disk full")
         return insert(model, *args, **kwargs)
 
@@ -310,7 +311,7 @@ def test_header_names_past_the_limit_are_refused(send, crawler, count, length):
 
 @pytest.mark.usefixtures("one_minute")
 def test_what_strangers_can_store_is_bounded_in_bytes(send, crawler, directory, monkeypatch):
-    monkeypatch.setattr("terms_exchange.gate.signed.STRANGERS_DAILY_RECEIPTS", 4)
+    monkeypatch.setattr("terms_exchange.gate.strangers.DAILY_RECEIPTS", 4)
     key = PrivateKey.generate()
     stranger = directory.publish(key)
 
@@ -322,3 +323,30 @@ def test_what_strangers_can_store_is_bounded_in_bytes(send, crawler, directory, 
     assert refusal(padded(8000)) == (400, "malformed")
     assert [padded(2500).status_code for _ in range(3)] == [200, 200, 429]
     assert padded(8000, crawler.key, crawler.operator.url).status_code == 200
+
+
+@pytest.mark.parametrize("page", ["a", "missing", "redirect"])
+@pytest.mark.parametrize("purpose", ["search", "train-ai", "archive"])
+def test_whatever_the_answer_a_copy_sent_to_another_worker_is_a_replay(
+    send, crawler, page, purpose
+):
+    path = f"/news/{page}"
+    headers = crawler.headers(path, purpose=purpose, use="reference")
+    send(path, headers)
+    worker.reset()
+    assert refusal(send(path, headers)) == (401, "replayed")
+    assert PendingReceipt.objects.count() == ((page, purpose) == ("a", "search"))
+
+
+@pytest.mark.parametrize(("method", "views_run"), [("GET", 2), ("POST", 1)])
+def test_copies_run_a_view_once_in_each_worker_and_only_for_a_get(
+    send, crawler, monkeypatch, method, views_run
+):
+    runs = []
+    monkeypatch.setitem(views.BEHAVIOURS, "a", lambda r: runs.append(1) or views.story(r))
+    headers = crawler.headers("/news/a", purpose="research", method=method)
+    statuses = []
+    for _ in range(2):
+        worker.reset()
+        statuses += [send("/news/a", headers, method).status_code for _ in range(3)]
+    assert (statuses, len(runs)) == ([200] + [401] * 5, views_run)

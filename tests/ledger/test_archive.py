@@ -62,7 +62,7 @@ def test_an_export_does_not_start_later_than_was_asked(receipts, run):
 def test_it_stops_at_the_first_receipt_that_is_not_old_enough(crawler, run, monkeypatch):
     for days_ago in (9, 8, 0, 7):
         then = time.time() - days_ago * 86400
-        for module in ("gate.exchange", "testing"):
+        for module in ("gate.visit", "testing"):
             monkeypatch.setattr(f"terms_exchange.{module}.time", lambda then=then: then)
         crawler.get("/news/a", purpose="research")
     run(timezone.localdate() - timedelta(days=3))

@@ -47,5 +47,5 @@ def test_a_damaged_pending_row_holds_up_no_other_and_is_named(receipts):
 def test_a_full_batch_of_the_longest_bases_is_sealed(receipts):
     # Escaped, this is twice what MariaDB takes in one statement.
     for _ in range(log.BATCH_SIZE):
-        log.record(receipts[0], ('"' * MAX_BASE_BYTES, "", ""))
+        log.record([(receipts[0], '"' * MAX_BASE_BYTES, "", "")])
     assert log.seal() == len(receipts) + log.BATCH_SIZE

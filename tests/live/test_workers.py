@@ -28,8 +28,7 @@ limited = Bot("https://limited.example")
 SHARED_COUNT = f"""
 from time import time
 from terms_exchange.stores import open_store
-from terms_exchange.stores.meter import Meter
-print(Meter(open_store()).add({limited.url!r}, 0, period={RATE_WINDOW_END}, now=time()))
+print(open_store().add("{limited.url} {RATE_WINDOW_END}", 0, expires={RATE_WINDOW_END}, now=time()))
 """
 
 

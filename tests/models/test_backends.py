@@ -1,13 +1,11 @@
 """Where the databases differ, and the models must not."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from itertools import count
 from threading import Barrier
 
 import pytest
 from django.core.management import call_command
-from django.db import IntegrityError, connection, connections, transaction
+from django.db import IntegrityError, connection
 
 from terms_exchange.models import Counter, LogHead, Nonce, Operator, Receipt, sql
 from terms_exchange.models.ledger import STRETCH_BITS
@@ -30,10 +28,6 @@ def race(function, *arguments):
 
     with ThreadPoolExecutor(RACERS) as pool:
         return list(pool.map(run, range(RACERS)))
-
-
-def watched():
-    return connection.execute_wrapper(lambda execute, *arguments: execute(*arguments))
 
 
 def insert_nonce(keep_until):
@@ -67,58 +61,6 @@ def test_one_racer_takes_a_key_that_was_just_deleted(transactional_db):
     for _ in range(ROUNDS):
         assert sum(race(insert_nonce, 1)) == 1
         sql.delete(Nonce.objects.all())
-
-
-def count_once(nonce):
-    update = sql.Update(Counter, "SET count = 1 WHERE id = %s AND count = 0", [1])
-    return sql.insert_if_updated(Nonce, ("id", "keep_until"), (nonce, 0), update)
-
-
-@pytest.mark.parametrize("within", [nullcontext, transaction.atomic, watched])
-def test_an_update_and_its_insert_happen_both_or_neither(transactional_db, within):
-    insert_nonce(0)
-    with within():
-        assert not count_once(2)
-        Counter.objects.create(id=1, count=0, keep_until=0)
-    with pytest.raises(IntegrityError), within():
-        count_once(1)
-    assert (Counter.objects.get().count, Nonce.objects.count()) == (0, 1)
-    with within():
-        assert [count_once(2), count_once(3)] == [True, False]
-    assert Counter.objects.get().count == 1
-    assert {*Nonce.objects.values_list("pk", flat=True)} == {1, 2}
-
-
-@pytest.fixture
-def replaced_connection(transactional_db):
-    """The old one has been written to, and stays open."""
-    insert_nonce(0)
-    Counter.objects.create(id=1, count=0, keep_until=0)
-    old, connections["default"] = connections["default"], connections.create_connection("default")
-    yield
-    connection.close()
-    connections["default"] = old
-
-
-def test_a_write_joins_the_transaction_of_a_connection_that_replaced_another(replaced_connection):
-    with transaction.atomic():
-        assert count_once(2)
-        transaction.set_rollback(True)
-    assert (Counter.objects.get().count, Nonce.objects.count()) == (0, 1)
-
-
-def test_both_or_neither_as_the_first_write_after_a_replacement(replaced_connection):
-    with pytest.raises(IntegrityError):
-        count_once(1)
-    assert Counter.objects.get().count == 0
-
-
-def test_one_racer_gets_an_update_and_its_insert(transactional_db):
-    nonces = count()
-    for done in range(ROUNDS):
-        Counter(id=1, count=0, keep_until=0).save()
-        assert sum(race(lambda: count_once(next(nonces)))) == 1
-        assert Nonce.objects.count() == done + 1
 
 
 def test_transactions_race_to_start_a_count(transactional_db):

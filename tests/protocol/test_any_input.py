@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from terms_exchange.protocol import jws, terms_txt
-from terms_exchange.protocol.botauth import read_claim
+from terms_exchange.protocol.botauth import read_signed_request
 from terms_exchange.protocol.encoding import b64
 from terms_exchange.protocol.fields import parse_field, serialize
 from terms_exchange.protocol.intent import parse_intent
@@ -67,11 +67,11 @@ def test_a_field_that_is_read_can_be_written(kind, text):
 @given(data=st.data())
 def test_signed_headers(name, data):
     message = request(signature({'"access-intent";sf': 'purpose="search"'}))
-    original = read_claim(message)
+    original = read_signed_request(message)
     message.headers[name] = data.draw(damaged(message.headers[name]))
     with suppress(Refusal):
         parse_intent(message.headers["access-intent"])
-        claim = read_claim(message)
+        claim = read_signed_request(message)
         claim.verify([signer().public])
         assert claim == original
 

@@ -2,7 +2,7 @@ from base64 import b64encode
 
 import pytest
 
-from terms_exchange.protocol.botauth import accept_signature, read_claim, sign_request
+from terms_exchange.protocol.botauth import accept_signature, read_signed_request, sign_request
 from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.intent import Intent, parse_intent
 from terms_exchange.protocol.keys import PrivateKey
@@ -55,7 +55,7 @@ def request(*signatures, headers=None, url=URL, method="GET"):
 
 
 def verified(message, algorithm="ed25519"):
-    claim = read_claim(message)
+    claim = read_signed_request(message)
     claim.verify([signer(algorithm).public])
     return claim
 
@@ -82,7 +82,7 @@ def test_alg_must_be_the_one_used(named):
 
 def test_no_key_is_not_a_bad_signature():
     with pytest.raises(Refusal) as caught:
-        read_claim(request()).verify([])
+        read_signed_request(request()).verify([])
     assert caught.value.code is Code.KEY_UNKNOWN
 
 
@@ -156,7 +156,7 @@ def test_unknown_parameters_are_signed_too():
 
 @pytest.mark.parametrize(("inside", "outside"), [(NOW - 5, NOW - 5.1), (NOW + 300, NOW + 300.1)])
 def test_validity_window(inside, outside):
-    claim = read_claim(request())
+    claim = read_signed_request(request())
     claim.check_time(inside)
     with pytest.raises(Refusal) as caught:
         claim.check_time(outside)
@@ -230,8 +230,9 @@ def test_our_own_signature_covers_what_a_refusal_asks_for():
     headers = {"Access-Intent": Intent(Purpose.AGENT).header(), "Access-Payment": "a.b.c"}
     message = Message.for_url("GET", URL, headers)
     signed = sign_request(message, key, OPERATOR, now=NOW)
-    claim = read_claim(Message.for_url("GET", URL, headers | signed))
-    assert claim.verify([signer().public, key.public]) is key.public
+    claim = read_signed_request(Message.for_url("GET", URL, headers | signed))
+    claim.verify([signer().public, key.public])
+    assert claim.key is key.public
     assert signed["Signature-Input"].startswith(
         accept_signature(tuple(message.headers)).split(")")[0]
     )

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from terms_exchange.protocol.money import Price
 from terms_exchange.protocol.paths import normalize_pattern
-from terms_exchange.protocol.terms import DENY, Action, Block, Payment, PaymentMethod, Rule, Terms
+from terms_exchange.protocol.terms import DENY, Action, Block, PaymentLink, Rule, Terms
 from terms_exchange.protocol.terms_txt import (
     MAX_BLOCKS,
     MAX_BYTES,
@@ -52,7 +52,7 @@ unsigned: Challenge"""
 
 def problems(source):
     with pytest.raises(TermsError) as caught:
-        parse(source)
+        parse_draft(source)
     return caught.value.problems
 
 
@@ -63,7 +63,7 @@ def test_reading_and_writing():
             Block("/News/", "allow", {"train-ai": Rule(Action.CHARGE, Price(2000, "USD"))}),
             Block("/members/", "challenge", {"search": search, "train-ai": DENY}),
         ),
-        (Payment(PaymentMethod.VOUCHER, "https://settle.example/Pay"),),
+        (PaymentLink("voucher", "https://settle.example/Pay"),),
         "Spring-1",
     )
     assert write(parse(CLEAN)) == CLEAN
@@ -85,7 +85,9 @@ LINKS = passing(check_link, joined(*"aB:=/?%", max_size=4).map("https://a".__add
     st.builds(
         Terms,
         st.lists(blocks(PATHS, SCOPES), unique_by=lambda block: block.path, max_size=4).map(tuple),
-        st.lists(st.builds(Payment, st.sampled_from(PaymentMethod), LINKS), max_size=2).map(tuple),
+        st.lists(
+            st.builds(PaymentLink, st.sampled_from(["voucher", "account"]), LINKS), max_size=2
+        ).map(tuple),
         st.just("") | st.from_regex(TERMS_ID, fullmatch=True),
         st.just("") | LINKS,
     )
@@ -190,3 +192,9 @@ def test_reading_stops_at_the_block_limit():
 def test_an_error_stays_short_however_long_its_line(line):
     found = problems("Path: /\n" + line.format("1" * 1_000_000))
     assert all(len(problem.message) < 300 for problem in found)
+
+
+def test_a_fragment_in_a_path_is_refused_and_a_comment_after_it_is_not():
+    [problem] = problems("Version: 1\nPath: /#/members/\nUnsigned: deny")
+    assert (problem.line, "fragment" in problem.message) == (2, True)
+    assert parse_draft("Version: 1\nPath: /a # b").terms.blocks[0].path == "/a"

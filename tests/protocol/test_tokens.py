@@ -1,9 +1,8 @@
-from functools import partial
-
 import jwt
 import pytest
 
 from terms_exchange.protocol import jws
+from terms_exchange.protocol.botauth import read_signed_request, sign_request
 from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.encoding import sha256_b64
 from terms_exchange.protocol.intent import Intent
@@ -13,6 +12,7 @@ from terms_exchange.protocol.receipts import (
     RECEIPT_TYPE,
     Charge,
     price_of,
+    receipt_claims,
     sign_receipt,
     verify_receipt,
 )
@@ -121,9 +121,16 @@ def test_an_unknown_critical_header_is_refused():
 
 def test_receipt():
     message = Message.for_url("GET", "https://news.example/a%2Fb?secret=1", {})
-    request = {"message": message, "operator": OPERATOR, "key_thumbprint": "k", "signature": b"sig"}
+    headers = sign_request(message, KEY, OPERATOR, now=NOW)
+    signed = read_signed_request(
+        Message.for_url("GET", "https://news.example/a%2Fb?secret=1", headers)
+    )
+    signed.verify([KEY.public])
     facts = {"intent": Intent(Purpose.AGENT), "terms_id": "t1", "admitted_at": NOW, "status": 200}
-    sign = partial(sign_receipt, KEY, **request, **facts)
+
+    def sign(charge=None, **more):
+        return sign_receipt(receipt_claims(signed, **facts, **more), KEY, charge)
+
     receipt = sign(body=b"", subject="p1", charge=Charge(PRICE, {"method": "voucher"}))
     claims = verify_receipt(receipt, KEYS)
     options = {"verify_iat": False}

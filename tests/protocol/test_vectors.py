@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from http_sf import DisplayString, Token
 
-from terms_exchange.protocol.botauth import read_claim, read_operator, sign_directory
+from terms_exchange.protocol.botauth import read_operator, read_signed_request, sign_directory
 from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.fields import parse_field, serialize
 from terms_exchange.protocol.keys import TEST_KEYS, KeySet, PrivateKey, PublicKey
@@ -77,7 +77,7 @@ def test_draft_requests(index):
     assert covered_operator(message) == OPERATOR
     # They meet the draft's minimum, which is less than the exchange asks.
     with pytest.raises(Refusal, match="cover @method, @path"):
-        read_claim(message)
+        read_signed_request(message)
 
 
 def test_draft_directory_response():

@@ -2,13 +2,13 @@ from time import time
 
 import pytest
 
-from terms_exchange.gate import worker
-from terms_exchange.gate.tallies import Outcome
 from terms_exchange.ledger import rollups
 from terms_exchange.models import AddressList, Coverage, Crawler, Operator
 from terms_exchange.reports.audit import SEARCH_FETCHES, audit
 from terms_exchange.reports.periods import Period
 from terms_exchange.reports.search import UNCHECKED_REQUESTS, search_warnings
+from terms_exchange.runtime import worker
+from terms_exchange.runtime.tallies import Outcome
 from terms_exchange.testing import run_housekeeping
 
 pytestmark = pytest.mark.django_db

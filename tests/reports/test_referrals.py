@@ -3,9 +3,9 @@ from time import time
 import pytest
 
 from terms_exchange import models
-from terms_exchange.gate.referrals import Hosts, Referrers
 from terms_exchange.reports.periods import Period
 from terms_exchange.reports.traffic import referrals
+from terms_exchange.runtime.referrals import Hosts, Referrers
 from terms_exchange.testing import run_housekeeping
 
 
@@ -66,7 +66,7 @@ def test_the_sites_own_pages_and_what_nobody_opened_are_no_referrals(options):
 def test_readers_count_on_any_page_and_crawlers_do_not(client, crawler):
     models.Crawler.objects.create(name="SomeBot", purpose="search", referrer_hosts=["crawler.*"])
     referer = {"Referer": "https://crawler.example/?q=secret"}
-    for path in ("/news/a", "/members/a", "/ungoverned"):
+    for path in ("/news/a", "/members/a", "/ungoverned", "/news/redirect", "/news/missing"):
         client.get(path, headers=referer)
     client.get("/news/a", headers=referer | {"User-Agent": "SomeBot/1"})
     crawler.get("/news/a", purpose="research", headers=referer)

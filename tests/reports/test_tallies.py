@@ -4,11 +4,11 @@ import pytest
 from django.db import OperationalError
 from django.db.models import Sum
 
-from terms_exchange.gate import tallies
-from terms_exchange.gate.tallies import Outcome, Tallies
 from terms_exchange.models import Tally
 from terms_exchange.reports import traffic
 from terms_exchange.reports.periods import Period
+from terms_exchange.runtime import tallies
+from terms_exchange.runtime.tallies import Outcome, Tallies
 
 pytestmark = pytest.mark.django_db
 

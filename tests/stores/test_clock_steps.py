@@ -12,7 +12,7 @@ from terms_exchange.ledger import log
 from terms_exchange.ledger.verification import verify_stored
 from terms_exchange.protocol.refusals import Refusal
 from terms_exchange.stores import open_store
-from terms_exchange.stores.pruning import MAX_SPANS, Span, merge
+from terms_exchange.stores.pruning import MAX_SPANS, NonceSpan, merge
 
 from .conftest import NOW, claim, prune
 
@@ -90,8 +90,8 @@ def test_the_log_verifies_after_a_step(store, crawler, client, monkeypatch, step
 
 @given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(0, 99), st.integers(0, 999))))
 def test_merged_spans_are_few_and_cover_what_they_replace(shapes):
-    spans = [Span(first, first + length, first + age) for first, length, age in shapes]
-    spans += [Span(at, at, at) for at in range(0, 1000 * MAX_SPANS, 1000)]
+    spans = [NonceSpan(first, first + length, first + age) for first, length, age in shapes]
+    spans += [NonceSpan(at, at, at) for at in range(0, 1000 * MAX_SPANS, 1000)]
 
     merged = merge(spans)
 

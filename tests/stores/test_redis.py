@@ -4,7 +4,7 @@ from time import time
 import pytest
 from django_redis import get_redis_connection
 
-from terms_exchange.gate import exchange
+from terms_exchange.gate import visit
 from terms_exchange.protocol.botauth import CLOCK_SKEW
 from terms_exchange.protocol.refusals import Refusal
 from terms_exchange.stores import open_store
@@ -44,7 +44,7 @@ def test_a_request_that_waited_for_its_key_does_not_date_a_loss_too_early(
 ):
     lost_at = int(time())
     flush(redis_server)
-    monkeypatch.setattr(exchange, "time", lambda: time() - 3)
+    monkeypatch.setattr(visit, "time", lambda: time() - 3)
     assert crawler.get("/news/story", purpose="search").status_code == 503
 
     assert claim(redis_store, created=lost_at + CLOCK_SKEW, now=lost_at + 10) == "replayed"

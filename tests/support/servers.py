@@ -353,6 +353,9 @@ class Site(Server):
         self.database = sqlite | (self.database or {})
         settings = {"DATABASES": {"default": self.database}, **self.settings}
         lines = [f"from {self.base} import *", *(f"{k} = {v!r}" for k, v in settings.items())]
+        # A test of the deadline sets its own. The others must not meet it on a busy machine.
+        defaults = {"DATABASE_TIMEOUT": 60, "STATE_DIR": str(self.folder)}
+        lines.append(f"TERMS_EXCHANGE = {defaults!r} | globals().get('TERMS_EXCHANGE', {{}})")
         (self.folder / "site_settings.py").write_text("\n".join(lines))
         self.manage("migrate")
         if self.terms:

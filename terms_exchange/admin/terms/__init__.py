@@ -18,7 +18,7 @@ else:
 # The admin's index links to the two that are named "changelist" and "add".
 _PAGES: dict[str, tuple[str, type[Page]]] = {
     "changelist": ("", overview.Grid),
-    "file": ("file/", overview.File),
+    "file": ("file/", overview.FilePage),
     "add": ("add/", paths.AddPath),
     "edit": ("edit/", paths.EditPath),
     "remove": ("remove/", paths.RemovePath),

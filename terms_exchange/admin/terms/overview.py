@@ -73,7 +73,7 @@ class Grid(Page):
         }
 
 
-class File(Page):
+class FilePage(Page):
     template = tab = "file"
     title = "terms.txt"
 

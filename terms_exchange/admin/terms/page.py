@@ -18,10 +18,11 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views import View
 
-from ...gate import worker
-from ...gate.snapshot import Site, Snapshot
 from ...models import Generation, Origin, PathRule, Revision
 from ...publishing.publisher import default_origin
+from ...runtime import worker
+from ...runtime.sites import Site
+from ...runtime.snapshot import Snapshot
 
 URL_PREFIX = "terms_exchange_pathrule_"
 PER_PAGE = 50

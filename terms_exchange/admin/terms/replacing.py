@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ...gate.message import mount_of
 from ...models import Origin
+from ...payments import registry
 from ...protocol import terms_txt
 from ...protocol.money import Price
 from ...protocol.terms import Terms
@@ -112,7 +113,7 @@ class ImportForm(forms.Form):
             raise ValidationError(gettext("Either paste the text or choose a file."))
         source = file.read(terms_txt.MAX_BYTES + 1) if file else text
         try:
-            self.terms, self.restricted = terms_txt.parse_draft(source)
+            self.terms, self.restricted = terms_txt.parse_draft(source, registry.names())
         except terms_txt.TermsError as error:
             problems = [str(problem) for problem in error.problems]
             if len(problems) > PROBLEMS_SHOWN:

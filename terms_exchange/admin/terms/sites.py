@@ -12,6 +12,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ...models import Origin
+from ...payments import registry
 from ...protocol.terms_txt import check_link
 from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
 from ...publishing.merging import Conflict, Values, merge
@@ -21,7 +22,7 @@ from ...publishing.origins import check_addresses
 from ...publishing.publisher import add_origin, publish
 from .inputs import MergingForm, check_observe_choices, readable, split_address
 from .page import Page
-from .wording import PAYMENT_METHODS, WAYS_TO_PAY, describe_payments
+from .wording import WAYS_TO_PAY, describe_payments
 
 _SETTINGS = ("url", "aliases", "contact", "observe", "observe_closed", "payments")
 
@@ -88,9 +89,16 @@ class SiteForm(MergingForm):
         return _typed_link(self.cleaned_data["contact"])
 
 
+def _payment_methods() -> list[tuple[str, str]]:
+    return [(name, name.capitalize()) for name in registry.names()]
+
+
 class PaymentForm(forms.Form):
     method = forms.ChoiceField(
-        label=_("Method"), label_suffix="", choices=list(PAYMENT_METHODS.items()), initial="voucher"
+        label=_("Method"),
+        label_suffix="",
+        choices=_payment_methods,
+        initial=lambda: registry.names()[0],
     )
     link = forms.CharField(label=_("Link"), label_suffix="", required=False)
 

@@ -11,10 +11,11 @@ from django.utils.translation import gettext_lazy as _
 
 from ...crawlers.signers import WELL_KNOWN_SIGNERS
 from ...gate.message import mount_of
-from ...gate.snapshot import KeySource, Site, Snapshot, Standing
 from ...models import Crawler
 from ...protocol.decision import Caller, Kind
 from ...protocol.terms import Purpose, Use
+from ...runtime.sites import Site
+from ...runtime.snapshot import KeySource, Snapshot, Standing
 from .. import labels
 from . import trial
 from .inputs import readable, split_address, without_mount
@@ -49,7 +50,7 @@ class TesterForm(forms.Form):
             (f"crawler:{name}", f"{name} ({labels.PURPOSES[purpose]})")
             for name, purpose in crawlers.values_list("name", "purpose")
         ]
-        urls = sorted({*snapshot.operators, *WELL_KNOWN_SIGNERS})
+        urls = sorted({*(snapshot.operators or ()), *WELL_KNOWN_SIGNERS})
         self.fields["visitor"].choices = [  # type: ignore[attr-defined]
             *_ANYBODY.items(),
             (_("Operators"), [(f"operator:{url}", url) for url in urls]),
@@ -72,7 +73,7 @@ class TesterForm(forms.Form):
         anybody = Standing(KeySource(""), approved=kind == "approved")
         scopes = frozenset(data["scope"].split()) or None
         declared = Caller(Kind.EXCHANGE, Purpose(data["purpose"]), Use(data["use"]), scopes=scopes)
-        standing = self.snapshot.operators.get(name, anybody)
+        standing = (self.snapshot.operators or {}).get(name, anybody)
         return trial.signer(name, standing, None if data["undeclared"] else declared)
 
 

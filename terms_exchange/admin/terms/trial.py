@@ -9,11 +9,12 @@ from django.utils.translation import gettext_lazy as _
 
 from ...crawlers.index import NamedCrawler
 from ...crawlers.signers import shipped_purpose
-from ...gate.exemptions import is_exempt
-from ...gate.snapshot import Site, Standing
+from ...gate.exemptions import is_exempt, is_static_file
 from ...protocol.decision import Caller, Decision, Kind, decide
 from ...protocol.refusals import Code
 from ...protocol.terms import Block
+from ...runtime.sites import Site
+from ...runtime.snapshot import Standing
 from .. import labels
 from .wording import describe
 
@@ -83,6 +84,8 @@ def answer(site: Site | None, request: HttpRequest, visitor: Visitor) -> Answer:
         caller = caller._replace(approved=False)
     if visitor.revoked:
         return _refusal(Decision(code=Code.OPERATOR_REVOKED))._replace(block=block)
+    if is_static_file(request, block):
+        block = block.without_prices()
     decision = decide(block, caller)
     by_purpose = decision.rule or decision.code is Code.PURPOSE_DENIED
     line = describe(block)[caller.purpose if by_purpose and caller.purpose else "unsigned"]

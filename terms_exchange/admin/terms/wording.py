@@ -7,14 +7,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ...protocol.advice import Advice, advise
-from ...protocol.terms import Action, Block, Payment, PaymentMethod, Purpose, Rule, Use
+from ...protocol.terms import Action, Block, PaymentLink, Purpose, Rule, Use
 from .. import labels
 
 NOT_STATED = _("Not stated")
 READERS = _("Readers and unidentified crawlers")
 WAYS_TO_PAY = _("Ways to pay")
-
-PAYMENT_METHODS = {PaymentMethod.VOUCHER: _("Voucher"), PaymentMethod.ACCOUNT: _("Account")}
 
 WARNINGS = {
     Advice.READERS_LOCKED_OUT: _("Readers who are not logged in cannot see these pages."),
@@ -58,9 +56,11 @@ def describe(block: Block | None) -> dict[str, tuple[Any, str]]:
 
 
 def describe_payments(payments: Sequence[Sequence[Any]]) -> str:
-    return ", ".join(f"{PAYMENT_METHODS[method]}: {url}" for method, url in payments)
+    return ", ".join(f"{method.capitalize()}: {url}" for method, url in payments)
 
 
-def new_warnings(before: Block | None, after: Block, payments: Sequence[Payment]) -> list[Advice]:
+def new_warnings(
+    before: Block | None, after: Block, payments: Sequence[PaymentLink]
+) -> list[Advice]:
     known = set(advise(before, payments)) if before else set()
     return [advice for advice in advise(after, payments) if advice not in known]

@@ -14,7 +14,7 @@ from ...api.inputs import MAX_INDEX, Input
 from ...api.outputs import Output
 from ...api.problems import Problem
 from ...audit.statements import parse_month
-from ...protocol.terms import PaymentMethod
+from ...payments import registry
 from . import documents
 from .models import Statement
 
@@ -50,7 +50,8 @@ class _StatementView(ApiView):
     def visible(self) -> QuerySet[Statement]:
         statements = Statement.objects.select_related("month", "settlement").order_by("pk")
         if operator := self.caller.scope():
-            return statements.filter(payment=PaymentMethod.ACCOUNT, payer=operator)
+            own = registry.invoiced(to_operators_only=True)
+            return statements.filter(payment__in=own, payer=operator)
         return statements
 
 

@@ -11,9 +11,9 @@ class BillingConfig(AppConfig):
     terms_api_urls = "terms_exchange.contrib.billing.api"
 
     def ready(self) -> None:
-        from ...gate.snapshot import collect_deals
         from ...ledger.archive import unbilled
+        from ...payments import registry
         from . import closing, credit
 
-        collect_deals.connect(credit.deals)
+        registry.register(credit.Accounts)
         unbilled.connect(closing.first_unbilled)

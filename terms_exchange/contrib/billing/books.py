@@ -1,6 +1,6 @@
 """What staff enter against a closed statement. Each entry also moves the payer's credit."""
 
-from ...protocol.terms import PaymentMethod
+from ...protocol.payment_formats import AccountFormat
 from .models import Balance, Books, Correction, Settlement, Statement
 
 
@@ -27,5 +27,5 @@ def correct(statement: Statement, micros: int, reason: str) -> bool:
 
 
 def _add_to_balance(statement: Statement, micros: int) -> None:
-    if statement.payment == PaymentMethod.ACCOUNT:
+    if statement.payment == AccountFormat.name:
         Balance.add(statement.payer, statement.currency, micros)

@@ -13,9 +13,10 @@ from django.utils.translation import gettext as _
 from ...ledger.export import checkpoint
 from ...ledger.log import seal
 from ...models import LogHead, Receipt, Revenue
+from ...payments import registry
 from ...protocol.columns import folder_of
+from ...protocol.payment_formats import AccountFormat
 from ...protocol.statements import Adjustment, Item, Span
-from ...protocol.terms import PaymentMethod
 from .models import Account, Books, Correction, Month, Statement, month_name
 
 # One query's share of the log. A longer read would keep SQLite's writers waiting.
@@ -72,7 +73,9 @@ def first_unbilled(**kwargs: Any) -> int:
     """Answer `ledger.archive.unbilled`."""
     last, head = Month.objects.last(), LogHead.load()
     after = max(last.billed_until if last else 0, head.archived_size)
-    charged = Receipt.objects.filter(index__gt=after, micros__gt=0).order_by("index")
+    charged = Receipt.objects.filter(index__gt=after, payment__in=registry.invoiced()).order_by(
+        "index"
+    )
     # Never None: an entry that is sealed from now on has not been looked at.
     return charged.values_list("index", flat=True).first() or head.size + 1
 
@@ -116,7 +119,7 @@ def _read_sales(span: Span) -> tuple[Sales, int]:
     """Return the span's lines by payer, and the index up to which nothing is left to bill."""
     counts: Counter[tuple[Any, ...]] = Counter()
     billed_until, bills, since, before = span.until, span.bills, span.since, span.before
-    charged = Receipt.objects.filter(micros__gt=0).values_list(*_COLUMNS)
+    charged = Receipt.objects.filter(payment__in=registry.invoiced()).values_list(*_COLUMNS)
     for start in range(span.after, span.until, ENTRIES_PER_QUERY):
         end = min(start + ENTRIES_PER_QUERY, span.until)
         rows = list(charged.filter(index__gt=start, index__lte=end))
@@ -149,7 +152,7 @@ def _statements(
 ) -> Iterator[Statement]:
     contacts = {
         (
-            PaymentMethod.ACCOUNT.value,
+            AccountFormat.name,
             account.operator,
         ): f"{account.contact}\n{account.email}".strip()
         for account in Account.objects.all()

@@ -1,94 +1,121 @@
 """Paying on account. The database alone says whether there is credit left."""
 
 import secrets
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Mapping
 
-from django.db.models import F, QuerySet, Subquery, Sum
+from django.db.models import F, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
-from ...ledger.payments import HOLD_SECONDS, Deal
-from ...models import PendingReceipt, sql
-from ...protocol.bids import CrawlerError
-from ...protocol.money import Price
-from ...protocol.receipts import Charge
-from ...protocol.refusals import Code, Refusal
-from ...protocol.terms import PaymentMethod
+from ...models import sql
+from ...payments.contract import HOLD_SECONDS, Code, PaymentMethod, Price, Refusal, Sale
+from ...protocol.bids import MAX_PRICE, CrawlerError, price_header, read_bid
+from ...protocol.payment_formats import AccountFormat
 from .models import Account, Balance, Hold
 
 # Stands for no limit, and keeps a balance inside its 64-bit column.
 MAX_OWED = 2**62
 
 
-def deals(**kwargs: Any) -> dict[str, Deal]:
-    return {
-        account.operator: Deal(
-            account.currency,
-            partial(AccountPayment, account),
-            account.contract_price,
-            account.standing_agreement,
-            account.suspended,
-        )
-        for account in Account.objects.all()
-    }
+class Accounts(AccountFormat, PaymentMethod):
+    """An offer is the id of its hold, or None where there is no limit for requests to race for."""
 
+    def __init__(self) -> None:
+        self._accounts = {account.operator: account for account in Account.objects.all()}
 
-class AccountPayment:
-    def __init__(self, account: Account, price: Price) -> None:
-        self.charge = Charge(price, {"method": PaymentMethod.ACCOUNT})
-        self._operator, self._price = account.operator, price
-        self._balance = Balance.key_of(account.operator, price.currency)
-        # With no limit, there is nothing for requests to race for.
-        self._hold = None if account.credit_limit is None else secrets.token_hex(16)
+    def price_for(self, sale: Sale) -> Price | None:
+        account = self._account_of(sale)
+        if account is None or account.suspended or account.contract_price is None:
+            return sale.price
+        return Price(account.contract_price, account.currency) if account.contract_price else None
 
-    def hold(self, now: float) -> None:
-        if self._hold is None:
+    def is_offered(self, sale: Sale) -> bool:
+        account = self._account_of(sale)
+        if account is None:
+            return False
+        return account.standing_agreement or super().is_offered(sale)
+
+    def advice(self, sale: Sale) -> str:
+        account = self._account_of(sale)
+        if account is None:
+            return "You have no account here." if super().is_offered(sale) else ""
+        offer = f"Send {MAX_PRICE}: {price_header(sale.price)}, and cover it with the signature."
+        return _obstacle(account, sale.price) or offer
+
+    def check(self, sale: Sale) -> str | None:
+        account, bid = self._accounts[sale.operator], read_bid(sale.headers)
+        if obstacle := _obstacle(account, sale.price):
+            raise _refusal(Code.PAYMENT_REQUIRED, f"{obstacle} Pay in another way.", sale)
+        if bid:
+            bid.check(sale.price)
+        return None if account.credit_limit is None else secrets.token_hex(16)
+
+    def hold(self, sale: Sale, offer: str | None) -> None:
+        if offer is None:
             return
-        holds = Hold.objects.filter(balance=self._balance)
+        balance, until = _balance_key(sale), sale.now + HOLD_SECONDS
+        holds = Hold.objects.filter(balance=balance)
         with Hold.atomic():
-            self._lock()
-            sql.delete(holds.filter(held_until__lt=now))
+            _lock(sale)
+            # A hold that ends far ahead was made while the clock was wrong.
+            lapsed = Q(held_until__lt=sale.now) | Q(held_until__gt=until + HOLD_SECONDS)
+            sql.delete(holds.filter(lapsed))
             held = int(holds.aggregate(held=Sum("micros", default=0))["held"])
-            if not self._balance_with_room_for(held + self._price.micros).exists():
-                raise self._refusal()
-            row = self._hold, self._balance, self._price.micros, now + HOLD_SECONDS
+            if not _balance_with_room_for(held + sale.price.micros, sale).exists():
+                raise _why_no_room(sale)
+            row = offer, balance, sale.price.micros, until
             sql.insert(Hold, ("id", "balance", "micros", "held_until"), [row])
 
-    def settle(self, receipt: Sequence[str]) -> None:
-        micros = self._price.micros
-        with PendingReceipt.atomic():
-            self._lock()
-            owed = F("owed") + sql.bigint(micros)
-            if not self._balance_with_room_for(micros).update(owed=owed):
-                raise self._refusal()
-            self.release()
-            sql.insert(PendingReceipt, PendingReceipt.FIELDS, [receipt])
+    def settle(self, sale: Sale, offer: str | None) -> Mapping[str, str]:
+        micros = sale.price.micros
+        _lock(sale)
+        if not _balance_with_room_for(micros, sale).update(owed=F("owed") + sql.bigint(micros)):
+            raise _why_no_room(sale)
+        self.release(sale, offer)
+        return {}
 
-    def release(self) -> None:
-        if self._hold:
-            sql.delete(Hold.objects.filter(pk=self._hold))
+    def release(self, sale: Sale, offer: str | None) -> None:
+        if offer:
+            sql.delete(Hold.objects.filter(pk=offer))
 
-    def _lock(self) -> None:
-        Balance.add(self._operator, self._price.currency, 0)
+    def _account_of(self, sale: Sale) -> Account | None:
+        return self._accounts.get(sale.operator) if sale.is_own_host else None
 
-    def _usable_account(self) -> QuerySet[Account]:
-        """As it is now, and not as this worker last read it."""
-        return Account.objects.filter(
-            operator=self._operator, currency=self._price.currency, suspended=False
-        )
 
-    def _balance_with_room_for(self, micros: int) -> QuerySet[Balance]:
-        limit = self._usable_account().values(limit=Coalesce("credit_limit", sql.bigint(MAX_OWED)))
-        return Balance.objects.alias(after=F("owed") + sql.bigint(micros)).filter(
-            pk=self._balance, after__lte=Subquery(limit)
-        )
+def _obstacle(account: Account, price: Price) -> str:
+    if account.suspended:
+        return "Your account is suspended."
+    return "" if account.currency == price.currency else f"Your account is in {account.currency}."
 
-    def _refusal(self) -> Refusal:
-        if self._usable_account().exists():
-            code = Code.CREDIT_EXHAUSTED
-            detail = "This would pass your credit limit; pay a statement, or send a voucher."
-        else:
-            code = Code.PAYMENT_REQUIRED
-            detail = f"Your account can no longer pay {self._price}; send a voucher."
-        return Refusal(code, detail, price=self._price, crawler_error=CrawlerError.PAYMENT_FAILED)
+
+def _balance_key(sale: Sale) -> int:
+    return Balance.key_of(sale.operator, sale.price.currency)
+
+
+def _lock(sale: Sale) -> None:
+    Balance.add(sale.operator, sale.price.currency, 0)
+
+
+def _usable_account(sale: Sale) -> QuerySet[Account]:
+    """As it is now, and not as this worker last read it."""
+    return Account.objects.filter(
+        operator=sale.operator, currency=sale.price.currency, suspended=False
+    )
+
+
+def _balance_with_room_for(micros: int, sale: Sale) -> QuerySet[Balance]:
+    limit = _usable_account(sale).values(limit=Coalesce("credit_limit", sql.bigint(MAX_OWED)))
+    return Balance.objects.alias(after=F("owed") + sql.bigint(micros)).filter(
+        pk=_balance_key(sale), after__lte=Subquery(limit)
+    )
+
+
+def _why_no_room(sale: Sale) -> Refusal:
+    if _usable_account(sale).exists():
+        detail = "This would pass your credit limit; pay a statement, or pay in another way."
+        return _refusal(Code.CREDIT_EXHAUSTED, detail, sale)
+    detail = f"Your account can no longer pay {sale.price}; pay in another way."
+    return _refusal(Code.PAYMENT_REQUIRED, detail, sale)
+
+
+def _refusal(code: Code, detail: str, sale: Sale) -> Refusal:
+    return Refusal(code, detail, price=sale.price, crawler_error=CrawlerError.PAYMENT_FAILED)

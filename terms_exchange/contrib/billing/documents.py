@@ -7,14 +7,13 @@ from zoneinfo import ZoneInfo
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header
-from rest_framework.serializers import BooleanField, CharField, ChoiceField, IntegerField
+from rest_framework.serializers import BooleanField, CharField, IntegerField
 
 from ...api.access import address_of
 from ...api.outputs import Output, UtcField
 from ...ledger.export import as_text, write_csv
 from ...protocol import jws
 from ...protocol.chain import CHECKPOINT_TYPE
-from ...protocol.terms import PaymentMethod
 from .models import Statement
 
 FORMATS = ("json", "csv", "html")
@@ -53,7 +52,7 @@ class CorrectionSerializer(Output):
 class StatementSummarySerializer(Output):
     id = IntegerField()
     month = CharField(help_text="YYYY-MM.")
-    payment = ChoiceField([*map(str, PaymentMethod)])
+    payment = CharField(help_text="The method of payment, such as account or voucher.")
     payer = CharField(help_text="An operator, or an issuer of vouchers.")
     currency = CharField()
     receipts = IntegerField()

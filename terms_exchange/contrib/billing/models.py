@@ -11,10 +11,10 @@ from ...models import Generation, Operator, sql
 from ...models.base import AppendOnly, Model, Singleton
 from ...models.fields import DigestField, ExactCharField, digest
 from ...models.generation import Compiled
+from ...payments import registry
 from ...protocol.currencies import CURRENCIES
 from ...protocol.money import Price
 from ...protocol.statements import Adjustment, Bill, Item, Span
-from ...protocol.terms import PaymentMethod
 from ...protocol.tokens import MAX_CLAIM_LENGTH
 from ...protocol.urls import MAX_URL_LENGTH, operator_of
 
@@ -143,14 +143,7 @@ class Statement(AppendOnly):
     """What one payer owes for a month in one currency. No sum is stored, so none can overflow."""
 
     month = models.ForeignKey(Month, models.PROTECT, related_name="statements")
-    payment = models.CharField(
-        _("way to pay"),
-        max_length=16,
-        choices=[
-            (PaymentMethod.ACCOUNT.value, _("account")),
-            (PaymentMethod.VOUCHER.value, _("vouchers")),
-        ],
-    )
+    payment = models.CharField(_("way to pay"), max_length=16)
     # An operator, or an issuer of vouchers.
     payer = ExactCharField(_("payer"), max_length=MAX_CLAIM_LENGTH, db_index=True)
     currency = models.CharField(_("currency"), max_length=3)
@@ -181,6 +174,11 @@ class Statement(AppendOnly):
             {Item(*item): count for *item, count in self.lines},
             [Adjustment(*each) for each in self.adjustments],
         )
+
+    @property
+    def is_for_an_issuer(self) -> bool:
+        method = registry.formats().get(self.payment)
+        return bool(method and method.owed_by_issuer)
 
     @property
     def is_paid(self) -> bool:

@@ -15,6 +15,8 @@ from cms.models import Placeholder
 from django.http import HttpRequest
 from django.utils.cache import add_never_cache_headers
 
+from ...compat import rendered_for
+
 # The revisions under which this process last served a page.
 _revisions: list[str] | None = None
 
@@ -25,7 +27,7 @@ def install() -> None:
 
     @wraps(store_page)
     def set_page_cache(response: Any) -> Any:
-        if not _depends_on_terms(response._request):
+        if not _depends_on_terms(rendered_for(response)):
             return store_page(response)
         add_never_cache_headers(response)
         return response
@@ -47,7 +49,8 @@ def drop_outdated_pages(request: HttpRequest) -> None:
     django CMS does not for a new home page, and cannot where each process has its own cache.
     """
     global _revisions
-    if (snapshot := getattr(request, "_terms_snapshot", None)) is None:
+    snapshot = request.terms.snapshot if hasattr(request, "terms") else None
+    if snapshot is None:
         return
     revisions = [site.terms.id for site in snapshot.sites]
     if _revisions is not None and _revisions != revisions:

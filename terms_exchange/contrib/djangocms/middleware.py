@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.functional import SimpleLazyObject
 
+from ...compat import filter_cms_page
 from ...gate.responses import withhold
 from ..pages.generating import attached_keys
 from ..pages.guard import recheck
@@ -69,22 +70,12 @@ def _hooked_page(request: HttpRequest) -> int | None:
 
 def _has_credentials(request: HttpRequest) -> bool:
     terms = getattr(request, "terms", None)
-    # Read from the grant, which leaves the page free to be cached.
-    return terms is not None and bool(terms.grant.paid or terms.grant.scopes)
+    return terms is not None and terms.has_credentials
 
 
 def _admit_at_page(request: Any, slug: str) -> None:
-    """Ride on django CMS's own look-up, which it skips for a page that is in its cache."""
-
-    def look_up() -> Any:
-        del request._current_page_cache
-        page = request._current_page_cache = get_page_from_request(request, use_path=slug)
-        return _waive_login(request, page)
-
-    if hasattr(request, "_current_page_cache"):
-        _waive_login(request, request._current_page_cache)
-    else:
-        request._current_page_cache = SimpleLazyObject(look_up)
+    look_up = partial(get_page_from_request, request, use_path=slug)
+    filter_cms_page(request, look_up, partial(_waive_login, request))
 
 
 def _admit_at_apphook(request: Any) -> None:

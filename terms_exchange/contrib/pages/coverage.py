@@ -20,13 +20,13 @@ from .layout import is_same
 from .survey import Survey
 
 
-class Report(NamedTuple):
+class CoverageReport(NamedTuple):
     findings: list[Finding]
     # The feeds that could not be looked into.
     unchecked: list[str]
 
 
-def report() -> Report:
+def report() -> CoverageReport:
     surveys = [Survey(origin) for origin in Origin.objects.exclude(revision=None)]
     exposed, adapter = ExposedRoutes(surveys), registered()
     other_addresses = OtherAddresses(surveys, adapter) if adapter else None
@@ -44,7 +44,7 @@ def report() -> Report:
     ]
     if surveys and adapter:
         found += dead_attachments(surveys, adapter)
-    return Report(found, sorted(exposed.unchecked))
+    return CoverageReport(found, sorted(exposed.unchecked))
 
 
 def findings() -> list[Finding]:

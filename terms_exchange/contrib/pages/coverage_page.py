@@ -11,7 +11,7 @@ from ...protocol.terms_txt import TermsError
 from .coverage import findings, report
 
 
-class Coverage(Page):
+class CoveragePage(Page):
     template = "coverage"
     title = _("Coverage")
 

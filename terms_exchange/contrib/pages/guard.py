@@ -7,12 +7,12 @@ from cachetools import LRUCache
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.http import escape_leading_slashes
 
-from ...gate import worker
 from ...gate.caches import never_store
 from ...gate.exemptions import is_exempt
-from ...gate.snapshot import Snapshot
 from ...models import Generation
 from ...protocol.terms import Block
+from ...runtime import worker
+from ...runtime.snapshot import Snapshot
 
 REMEMBERED_ADDRESSES = 50_000
 
@@ -32,8 +32,8 @@ def recheck(
     `has_left` tells whether a replica found the page at an address that it has since left, along
     with its blocks. The answer is then the 404 that the replica is about to give.
     """
-    used: Snapshot | None = getattr(request, "_terms_snapshot", None)
-    if used is None:
+    used: Snapshot | None = request.terms.snapshot if hasattr(request, "terms") else None
+    if used is None or used.generation is None:
         return None
     address = hash((used.generation, request.get_host(), request.path_info, page_id))
     with _lock:

@@ -10,12 +10,12 @@ class SubscribersConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from ...gate import credentials
+        from ...gate import tokens
         from ...models import Generation
         from . import connections
         from .models import Connection
 
-        credentials.set_connection_check(connections.scopes_now)
+        tokens.set_connection_check(connections.scopes_now)
         post_delete.connect(Generation.advance, sender=Connection)
         # With no sender, since a proxy of the user model sends under its own name.
         post_save.connect(connections.end_if_deactivated)

@@ -3,21 +3,23 @@
 import logging
 from datetime import timedelta
 from hashlib import sha256
+from threading import Lock
 from time import time
 from typing import Any
 
-from cachetools.func import ttl_cache
+from cachetools import TTLCache, cached
 from django.contrib.auth import get_user_model
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.views.decorators.debug import sensitive_variables
 
 from ...conf import config
-from ...gate.credentials import CONNECTION_PREFIX
+from ...gate.tokens import CONNECTION_PREFIX
 from ...ledger.signing import active_key
 from ...models import Generation, Operator
 from ...models.base import on_primary
 from ...protocol.tokens import TokenIssuer
+from ...runtime import worker
 from ...stores.contract import unavailable
 from .models import Connection, Pseudonym
 
@@ -92,7 +94,7 @@ def find(token: str) -> Connection | None:
     return rows.filter(digest=_digest(token)).first()
 
 
-def scopes_now(token: str, generation: str) -> frozenset[str]:
+def scopes_now(token: str, generation: str | None) -> frozenset[str]:
     """Return those of a token's scopes that its reader still has, or raise `ValueError`."""
     return _look_up(_digest(token), generation)
 
@@ -103,15 +105,12 @@ def end_if_deactivated(instance: Any, created: bool, **kwargs: Any) -> None:
 
 
 # Revoking changes the generation, which outdates every answer. A refusal is never remembered.
-@ttl_cache(MAX_REMEMBERED, RECHECK_SECONDS)
-def _look_up(digest: str, generation: str) -> frozenset[str]:
-    connection = (
-        Connection.objects.filter(
-            digest=digest, pseudonym__operator__standing=Operator.Standing.APPROVED
-        )
-        .select_related("pseudonym__user")
-        .first()
+@cached(TTLCache(MAX_REMEMBERED, RECHECK_SECONDS), lock=Lock())
+def _look_up(digest: str, generation: str | None) -> frozenset[str]:
+    rows = Connection.objects.select_related("pseudonym__user").filter(
+        digest=digest, pseudonym__operator__standing=Operator.Standing.APPROVED
     )
+    connection = worker.current().database.run(rows.first)
     if connection is None:
         raise ValueError("its connection has ended, or never was; ask the reader for a new token")
     try:

@@ -14,7 +14,7 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.debug import sensitive_variables
 from django.views.decorators.http import require_http_methods, require_POST
 
-from ...gate import worker
+from ...runtime import worker
 from ...submissions import once
 from . import connections
 from .forms import ConnectForm

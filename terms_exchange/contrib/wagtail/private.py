@@ -13,8 +13,8 @@ from .tree import Rules
 def admit_agent(page: Any, request: HttpRequest) -> None:
     """Lift a need to log in where the page's terms say so, and charge for no password form."""
     terms = getattr(request, "terms", None)
-    # Only a request that is due a receipt has a use.
-    if terms is None or terms.grant.use is None:
+    # A crawler that is known only by its name is left to Wagtail, as a reader is.
+    if terms is None or terms.caller.signed is None:
         return
     restrictions = page.get_view_restrictions()
     unmet = [each for each in restrictions if not each.accept_request(request)]

@@ -24,7 +24,7 @@ Page: Any = swapper.load_model("wagtailcore", "Page")
 Originals = dict[str, set[str]]
 
 
-class Address(NamedTuple):
+class PageAddress(NamedTuple):
     path: str
     pk: int
     # Treebeard's: each ancestor's is a prefix of it.
@@ -131,7 +131,7 @@ def originals(*conditions: Q) -> Originals:
     return dict(found)
 
 
-def addresses(site_pk: int) -> Iterator[Address]:
+def addresses(site_pk: int) -> Iterator[PageAddress]:
     """Go by slugs, as Wagtail's routing does: `url_path` is out of date in the midst of a save."""
     for root, bases in _roots(sites().get(pk=site_pk)).items():
         rows = pages().filter(path__startswith=root).order_by("depth")
@@ -145,7 +145,7 @@ def addresses(site_pk: int) -> Iterator[Address]:
             else:
                 continue
             for base in bases:
-                yield Address(base + below[position], pk, position, live, str(key))
+                yield PageAddress(base + below[position], pk, position, live, str(key))
 
 
 def _roots(site: Any) -> dict[str, set[str]]:

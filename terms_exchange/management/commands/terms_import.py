@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management import BaseCommand, CommandError, CommandParser
 
 from ...models import Generation, Origin, Revision
+from ...payments import registry
 from ...protocol import terms_txt
 from ...protocol.terms import Terms
 from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
@@ -56,7 +57,7 @@ class Command(BaseCommand):
         options["observe"] = options["observe"] or bool(options["observe_closed"])
         try:
             source = read_file(options["file"], terms_txt.MAX_BYTES)
-            terms, restricted = terms_txt.parse_draft(source)
+            terms, restricted = terms_txt.parse_draft(source, registry.names())
             with Generation.locked():
                 origin, previous, revision = _import(terms, options)
                 mode = describe_mode(origin)

@@ -3,10 +3,10 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from terms_exchange.admin import labels
-from terms_exchange.gate.tallies import Result
 from terms_exchange.models import Origin, Revision
 from terms_exchange.protocol.refusals import Code
 from terms_exchange.publishing.publisher import publish
+from terms_exchange.runtime.tallies import Result
 from terms_exchange.testing import publish_terms
 
 from .editor import ROOT, Editor

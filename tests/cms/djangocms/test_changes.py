@@ -6,9 +6,9 @@ from django.test import Client
 
 from terms_exchange.contrib.djangocms import caches
 from terms_exchange.contrib.pages.models import PageRule
-from terms_exchange.gate import under_test, worker
 from terms_exchange.models import Revision
 from terms_exchange.protocol.terms_txt import TermsError
+from terms_exchange.runtime import under_test, worker
 
 from .newsroom import VERSIONING, assert_gated, generated, govern, status
 

@@ -5,7 +5,7 @@ from cms.models import Page, PageUrl
 
 from terms_exchange.contrib.djangocms import changes
 from terms_exchange.contrib.pages.generating import detach
-from terms_exchange.gate.snapshot import Snapshot
+from terms_exchange.runtime.snapshot import Snapshot
 from tests.cms.common import other_addresses, timed_rename, type_rule
 
 from .newsroom import MEMBERS, OPEN, assert_gated, generated, govern, status

@@ -8,11 +8,11 @@ from wagtail.models import Page
 from terms_exchange.contrib.pages import generating
 from terms_exchange.contrib.pages.models import PageRule
 from terms_exchange.contrib.wagtail import signals, tree
-from terms_exchange.gate import worker
 from terms_exchange.models import Generation, Origin, PathRule, Revision
 from terms_exchange.protocol.terms_txt import TermsError
 from terms_exchange.publishing import publisher
 from terms_exchange.publishing.presets import apply_preset
+from terms_exchange.runtime import worker
 from terms_exchange.testing import Crawler, publish_terms
 from tests.cms.common import timed_rename
 

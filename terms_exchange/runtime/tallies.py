@@ -1,6 +1,6 @@
 """Outcomes and referrals, counted in memory and added to daily rows."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import date, timedelta
 from enum import StrEnum
@@ -13,9 +13,10 @@ from ..ledger.rollups import SWEEP_PAGES, cover, is_url
 from ..models import Coverage, LogHead, Tally, sql
 from ..models.rollups import Facet, Labels, local_time
 from ..protocol.columns import column_path
+from ..protocol.decision import Caller, Proof
 from ..protocol.money import Price
 from ..protocol.refusals import Code
-from ..protocol.terms import Purpose
+from ..protocol.terms import Block, Purpose
 
 KEEP = timedelta(days=400)
 # How many days must have counts before tidying believes that the date has leapt forward.
@@ -27,7 +28,6 @@ MAX_STRANGERS = 50
 # Kept for a day that is over: the busiest.
 MAX_SECTIONS = 100
 OTHER = "*"
-_BATCH = 64
 
 
 class Result(StrEnum):
@@ -37,21 +37,6 @@ class Result(StrEnum):
     RECEIPTED = "receipted"
     CHARGED = "charged"
     UNDELIVERED = "undelivered"
-
-
-class Proof(StrEnum):
-    """What a request showed for who sent it."""
-
-    SIGNED = "signed"
-    # A crawler's name, from one of its operator's published addresses.
-    VERIFIED = "verified"
-    # A crawler's name, and no more.
-    CLAIMED = "claimed"
-    # A search engine's name, where the site had no way to check the address.
-    UNCHECKED = "unchecked"
-    # A signature that did not verify, or could not be checked.
-    FAILED = "failed"
-    NONE = "none"
 
 
 # Anyone can send a crawler's name, so a mere claim is held against nobody.
@@ -78,7 +63,6 @@ _Sums = defaultdict[Labels, list[int]]
 class Tallies:
     def __init__(self, is_known: Callable[[str], bool] = lambda url: False) -> None:
         self._is_known = is_known
-        self._recent: deque[_Fields] = deque()
         self._counts: defaultdict[_Fields, int] = defaultdict(int)
         self._referrals: Counter[tuple[str, ...]] = Counter()
         self._pages: list[tuple[str, str]] = []
@@ -86,11 +70,12 @@ class Tallies:
         self._named: dict[tuple[Facet, date], set[str]] = {}
         self._tidied: date | None = None
 
-    def note(self, outcome: _Fields) -> None:
-        """Count one request. The lock is taken only once for each batch."""
-        self._recent.append(outcome)
-        if len(self._recent) >= _BATCH:
-            self._count_recent()
+    def note(
+        self, site: int, block: Block, caller: Caller, outcome: str, unpaid: Price | None = None
+    ) -> None:
+        """Count one request."""
+        who = caller.name, caller.purpose or ""
+        self.count((site, block.section, caller.proof, outcome, block.observed, *who, unpaid))
 
     def count(self, outcome: _Fields, times: int = 1) -> None:
         with self._lock:
@@ -114,7 +99,6 @@ class Tallies:
     def flush(self, now: float) -> None:
         moment = local_time(now)
         day = moment.date()
-        self._count_recent()
         with self._lock:
             counts, self._counts = self._counts, defaultdict(int)
             referrals, self._referrals = self._referrals, Counter()
@@ -136,13 +120,6 @@ class Tallies:
         if day != self._tidied:
             _tidy(_confirmed(day))
             self._tidied = day
-
-    def _count_recent(self) -> None:
-        recent = self._recent
-        with self._lock:
-            batch = Counter([recent.popleft() for _ in range(len(recent))])
-        for outcome, times in batch.items():
-            self.count(outcome, times)
 
     def _sum(
         self, day: date, hour: int, counts: dict[_Fields, int], referrals: Counter[tuple[str, ...]]

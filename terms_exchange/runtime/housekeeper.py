@@ -1,16 +1,20 @@
-"""The thread that does a worker's upkeep, so that a site needs no queue and no cron job."""
+"""A thread that does a worker's upkeep, so that a site needs no queue and no cron job."""
 
 import atexit
 import logging
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from threading import Event, Lock, Thread
+from threading import Event, Thread
 from time import monotonic, time
 
-from django.db import connections, reset_queries
+from django.db import connections
+
+from .connections import OwnConnection, alias
 
 TICK_SECONDS = 0.5
+# How long a chore waits for a lock, or for a server that has gone silent.
+PATIENCE_SECONDS = 30
 
 logger = logging.getLogger(__name__)
 
@@ -22,6 +26,8 @@ class Chore:
     do: Callable[[float], object]
     every: float = 0.0
     at_exit: bool = False
+    # Whether it needs the thread to have a connection of its own.
+    queries: bool = True
     # By the monotonic clock, so that setting the wall clock back delays nothing.
     due_at: float = 0.0
     failing: bool = False
@@ -30,15 +36,14 @@ class Chore:
 class Housekeeper:
     def __init__(self, *chores: Chore) -> None:
         self.chores = list(chores)
+        self._connection = OwnConnection(PATIENCE_SECONDS)
         self._stopping = Event()
-        self._started = Lock()
         self._pid = os.getpid()
         self._thread = Thread(target=self._run, name="terms-exchange-housekeeper", daemon=True)
 
     def start(self) -> None:
-        if self._started.acquire(blocking=False):
-            self._thread.start()
-            atexit.register(self.stop)
+        self._thread.start()
+        atexit.register(self.stop)
 
     def stop(self) -> None:
         # A forked child inherits the exit hook, but not the thread.
@@ -57,27 +62,24 @@ class Housekeeper:
             started = monotonic()
             for chore in self.chores:
                 if monotonic() >= chore.due_at:
-                    _attempt(chore)
-            reset_queries()
+                    self._attempt(chore)
             # A backlog of receipts fills the tick, and must not then wait for another.
             rest = max(TICK_SECONDS - (monotonic() - started), TICK_SECONDS / 20)
         for chore in self.chores:
             if chore.at_exit:
-                _attempt(chore)
-        connections.close_all()
+                self._attempt(chore)
+        self._connection.close()
 
-
-def _attempt(chore: Chore) -> None:
-    chore.due_at = monotonic() + chore.every
-    try:
-        chore.do(time())
-    except Exception:
-        # Once for an outage, not twice a second.
-        if not chore.failing:
-            logger.exception("Could not %s; trying again until it works", chore.name)
-        chore.failing = True
-        for connection in connections.all(initialized_only=True):
-            if connection.errors_occurred:
-                connection.close_if_unusable_or_obsolete()
-    else:
-        chore.failing = False
+    def _attempt(self, chore: Chore) -> None:
+        chore.due_at = monotonic() + chore.every
+        try:
+            if chore.queries:
+                connections[alias()] = self._connection.open()
+            chore.do(time())
+        except Exception:
+            # Once for an outage, not twice a second.
+            if not chore.failing:
+                logger.exception("Could not %s; trying again until it works", chore.name)
+            chore.failing = True
+        else:
+            chore.failing = False

@@ -13,7 +13,7 @@ WAIT_SECONDS = 6.0
 WAIT_WINDOW = 60.0
 
 
-class Lane:
+class FetchPool:
     """At most 16 fetches at a time, one for each URL, and 6 s of waiting in any minute.
 
     Once requests have been waiting for `crowd_seconds`, only the first of them goes on waiting.

@@ -1,9 +1,12 @@
 import logging
+from functools import partial
 from threading import Event
 
-from terms_exchange.gate import housekeeper
-from terms_exchange.gate.housekeeper import Chore, Housekeeper
+from terms_exchange.runtime import housekeeper
+from terms_exchange.runtime.housekeeper import Housekeeper
 from tests.support.servers import PATIENCE
+
+Chore = partial(housekeeper.Chore, queries=False)
 
 
 def test_a_failing_chore_is_logged_once_and_holds_up_no_other(monkeypatch, caplog):

@@ -1,0 +1,131 @@
+"""Each use of a private name of Django or another library, with its reason.
+
+tests/test_compat.py tries each, and the django CMS tests try that of django CMS.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from django.db import models, router
+from django.http import HttpRequest, HttpResponseBase
+from django.http.response import ResponseHeaders
+from django.utils.functional import SimpleLazyObject
+
+_Model = TypeVar("_Model", bound=models.Model)
+
+
+def is_under_test() -> bool:
+    """Tell whether Django's test environment is set up. No public name says so."""
+    state = getattr(sys.modules.get("django.test.utils"), "_TestState", None)
+    return hasattr(state, "saved_data")
+
+
+def close_with(response: HttpResponseBase, other: HttpResponseBase) -> None:
+    """Have `response` close the files of `other`, whose own `close()` would end the request."""
+    response._resource_closers += other._resource_closers  # type: ignore[attr-defined]
+
+
+def skip_request_log(response: HttpResponseBase) -> None:
+    """Django would otherwise mail the admins for each 503 that a stranger provokes."""
+    response._has_been_logged = True  # type: ignore[attr-defined]
+
+
+def skip_page_cache(request: HttpRequest) -> None:
+    """Keep `cache_page` and `UpdateCacheMiddleware` from storing the response.
+
+    The public way is a `private` header, which would also change how browsers and CDNs treat it.
+    """
+    request._cache_update_cache = False  # type: ignore[attr-defined]
+
+
+class _NeverCached:
+    _cache_update_cache = property(lambda self: False, lambda self, value: None)
+
+
+@cache
+def _never_cached(request_class: type) -> type[HttpRequest]:
+    return type(request_class.__name__, (request_class, _NeverCached), {})
+
+
+def skip_page_cache_for_good(request: HttpRequest) -> None:
+    """As `skip_page_cache`, where a `cache_page` further in would set the flag again on a miss."""
+    if not isinstance(request, _NeverCached):
+        request.__class__ = _never_cached(request.__class__)  # type: ignore[arg-type]
+
+
+def delete_rows(rows: models.QuerySet[Any]) -> int:
+    """Delete in one statement. `delete()` loads each row once any site-wide receiver listens."""
+    return int(models.QuerySet._raw_delete(rows, router.db_for_write(rows.model)))
+
+
+class PrimaryQuerySet(models.QuerySet[_Model]):
+    """Reads where it writes: a replica's lag could undo a revocation or fork the log.
+
+    `using()` in a manager is the public way, but Django's relations and admin go round it.
+    """
+
+    _db: str | None
+    _hints: dict[str, models.Model]
+
+    @property
+    def db(self) -> str:
+        return self._db or router.db_for_write(self.model, **self._hints)
+
+
+class GuardedQuerySet(PrimaryQuerySet[_Model]):
+    """Calls `refuse` for what `Model.save_base()` and cascades do, which have no public hook."""
+
+    def refuse(self) -> Any:
+        raise NotImplementedError
+
+    def _update(self, *args: Any, **kwargs: Any) -> Any:
+        return self.refuse() if self.exists() else 0
+
+    def _raw_delete(self, using: str | None) -> Any:
+        return self.refuse()
+
+
+def django_request(request: Any) -> HttpRequest:
+    """Return the request that REST framework wrapped. Its docs name this attribute."""
+    wrapped: HttpRequest = request._request
+    return wrapped
+
+
+def primary_redis_url(cache: Any) -> str:
+    """Return the first of a django-redis alias's servers, as it has parsed them."""
+    return str(cache.client._server[0])
+
+
+def rendered_for(response: Any) -> HttpRequest:
+    """Return a `TemplateResponse`'s request, which a post-render callback is not given."""
+    request: HttpRequest = response._request
+    return request
+
+
+def filter_cms_page(request: Any, look_up: Callable[[], Any], change: Callable[[Any], Any]) -> None:
+    """Pass the page that django CMS finds for a request through `change`. It has no hook for that.
+
+    It keeps the page on the request, and skips the look-up for a page that is in its cache.
+    """
+
+    def changed() -> Any:
+        del request._current_page_cache
+        page = request._current_page_cache = look_up()
+        return change(page)
+
+    if hasattr(request, "_current_page_cache"):
+        change(request._current_page_cache)
+    else:
+        request._current_page_cache = SimpleLazyObject(changed)
+
+
+def share_between_threads(connection: Any) -> None:
+    """Let any thread use a connection, as Django's live test server does. No setting allows it."""
+    connection.inc_thread_sharing()
+
+
+def add_headers(response: HttpResponseBase, checked: ResponseHeaders) -> None:
+    """Set headers that Django has checked before. Checking them again takes 10% of a refusal."""
+    response.headers._store.update(checked._store)

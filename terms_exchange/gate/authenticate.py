@@ -1,0 +1,167 @@
+"""Who sent a request, and how that is proven."""
+
+from collections.abc import Callable
+from time import time
+
+from django.db import Error
+from django.http import HttpRequest
+
+from ..conf import config
+from ..crawlers.signers import shipped_purpose
+from ..protocol.botauth import SignedRequest, read_signed_request
+from ..protocol.decision import Caller, Kind, Proof, decide
+from ..protocol.intent import parse_intent
+from ..protocol.refusals import Code, Refusal
+from ..runtime.snapshot import Snapshot, Standing
+from ..runtime.worker import Worker
+from ..stores.contract import unavailable
+from ..stores.meter import seconds_left
+from .message import message_of
+from .names import recognise
+from .paying import offers_to_pay
+from .tokens import find_keys
+from .visit import Visit
+
+MINUTE = 60
+MAX_RECENT_SIGNATURES = 20_000
+
+
+def is_signed(request: HttpRequest) -> bool:
+    return "HTTP_ACCESS_INTENT" in request.META or "HTTP_SIGNATURE_AGENT" in request.META
+
+
+async def authenticate(visit: Visit) -> Caller:
+    if "HTTP_ACCESS_INTENT" in visit.request.META:
+        return await _declared(visit)
+    if "HTTP_SIGNATURE_AGENT" in visit.request.META:
+        return await _undeclared(visit)
+    return recognise(visit.request, visit.worker, visit.snapshot)
+
+
+async def _declared(visit: Visit) -> Caller:
+    """A request with `Access-Intent` asks for the exchange, so any fault in it is a refusal."""
+    message = message_of(visit.request, visit.address)
+    purpose, use = parse_intent(message.headers.get("access-intent", ""))
+    signed = read_signed_request(message)
+    standing = await visit.call(verify, visit.worker, visit.snapshot, signed, visit.now)
+    if not standing.revoked:
+        await _use_nonce(visit, signed, may_wait=True)
+    # A signature for a host that may not be ours could have been passed on by that host.
+    approved = standing.approved and visit.address.is_ours
+    return Caller(
+        Kind.EXCHANGE,
+        purpose,
+        use,
+        approved,
+        proof=Proof.SIGNED,
+        name=signed.operator,
+        signed=signed,
+    )
+
+
+async def _undeclared(visit: Visit) -> Caller:
+    """A signature with no intent earns its operator's assigned purpose, if it cannot be replayed.
+
+    Otherwise the request is handled as unsigned. But one that offers to pay is told what is wrong.
+    """
+    request, block = visit.request, visit.block
+    try:
+        signed = read_signed_request(message_of(request, visit.address), for_exchange=False)
+        standing = await visit.call(verify, visit.worker, visit.snapshot, signed, visit.now)
+    except (Refusal, Error):
+        if offers_to_pay(request, block, None):
+            raise
+        caller = recognise(request, visit.worker, visit.snapshot)
+        return caller if caller.name else caller._replace(proof=Proof.FAILED)
+    is_buyer = offers_to_pay(request, block, standing.purpose)
+    if standing.purpose and not (signed.missing or standing.revoked):
+        try:
+            await _use_nonce(visit, signed, may_wait=False)
+        except (Refusal, Error):
+            if is_buyer:
+                raise
+        else:
+            approved = standing.approved and visit.address.is_ours
+            return Caller(
+                Kind.IDENTIFIED,
+                standing.purpose,
+                None,
+                approved,
+                proof=Proof.SIGNED,
+                name=signed.operator,
+                signed=signed,
+            )
+    elif is_buyer and not standing.revoked:
+        raise _cannot_pay(signed, standing)
+    return _restricted(visit, signed.operator, standing)
+
+
+def _restricted(visit: Visit, operator: str, standing: Standing) -> Caller:
+    """A signature that anyone could send again names its operator, and grants nothing."""
+    caller = recognise(visit.request, visit.worker, visit.snapshot)
+    purpose = standing.purpose or shipped_purpose(operator)
+    if purpose and purpose is not caller.purpose:
+        assigned = Caller(Kind.NAMED, purpose)
+        # The purpose must not lift a refusal that the User-Agent has earned.
+        if decide(visit.block, assigned).code or not decide(visit.block, caller).code:
+            caller = assigned
+    return caller._replace(proof=Proof.SIGNED, name=operator)
+
+
+def _cannot_pay(signed: SignedRequest, standing: Standing) -> Refusal:
+    needs = ["This request cannot pay.", signed.missing]
+    if standing.purpose is None:
+        needs.append("Declare a purpose in Access-Intent, or ask the site to assign you one.")
+    return Refusal(Code.SIGNATURE_INCOMPLETE, " ".join(filter(None, needs)))
+
+
+def verify(worker: Worker, snapshot: Snapshot, signed: SignedRequest, now: float) -> Standing:
+    """Raise a refusal unless the operator made the signature. Returns what staff say of it."""
+    signed.check_time(now)
+    if snapshot.operators is None:
+        raise unavailable() from snapshot.error
+    standing = snapshot.standing_of(signed.operator)
+    signed.verify(find_keys(worker, standing.keys, signed.key_id, known=standing.known, now=now))
+    worker.sightings.note(signed.operator, now)
+    return standing
+
+
+async def _use_nonce(visit: Visit, signed: SignedRequest, *, may_wait: bool) -> None:
+    """SignedRequest the nonce, or leave that to the request's first commit, which saves one.
+
+    No response leaves before the claim. A replay can run a view once in each worker, at most.
+    """
+    worker, claim = visit.worker, nonce_claim(visit.worker, signed)
+    worker.database.check()
+    if not worker.store.is_in_database:
+        await visit.wait_for(claim)
+    elif may_wait and visit.request.method == "GET" and _is_new_here(worker, signed):
+        visit.claim_nonce = claim
+    else:
+        await visit.write(claim)
+
+
+def _is_new_here(worker: Worker, signed: SignedRequest) -> bool:
+    recent = worker.recent_signatures
+    if signed.signature in recent:
+        return False
+    if len(recent) >= MAX_RECENT_SIGNATURES:
+        recent.clear()
+    recent.add(signed.signature)
+    return True
+
+
+def nonce_claim(worker: Worker, signed: SignedRequest) -> Callable[[], None]:
+    """Return a function that uses up the nonce of a request whose signature has verified."""
+    nonce = f"{signed.operator}\n{signed.key.thumbprint}\n{signed.nonce}"
+    # Not the request's time, which came before any wait: the store dates a loss of nonces by this.
+    return lambda: worker.store.claim(
+        nonce, created=signed.created, expires=signed.expires, now=time()
+    )
+
+
+def check_rate(worker: Worker, operator: str, standing: Standing, now: float) -> None:
+    limit = config().rate_limit if standing.rate_limit is None else standing.rate_limit
+    if worker.meter.add(operator, 1, period=MINUTE, now=now) > limit:
+        detail = f"Send at most {limit} requests a minute."
+        raise Refusal(Code.RATE_LIMITED, detail, retry_after=seconds_left(MINUTE, now))

@@ -1,0 +1,64 @@
+"""What the terms give a caller."""
+
+from django.http import HttpRequest
+
+from ..blocking import before_blocking
+from ..conf import config
+from ..protocol.decision import Caller, Decision, decide
+from ..protocol.refusals import Code, Refusal
+from ..runtime.tallies import Result
+from .authenticate import check_rate
+from .exemptions import is_static_file
+from .names import note_page
+from .paying import offers_to_pay
+from .tokens import read_delegation
+from .visit import Visit
+
+# A login answers the Unsigned rule. It does not answer a line for the crawler's purpose.
+_ANSWERED_BY_LOGIN = (Code.SIGNATURE_REQUIRED, Code.UNSIGNED_DENIED, Code.DIRECTORY_UNAVAILABLE)
+
+
+async def authorize(visit: Visit, caller: Caller) -> tuple[Caller, Decision]:
+    """Return the caller, with any delegation, and the terms' decision. Raises their refusal."""
+    request, block = visit.request, visit.block
+    if caller.operator:
+        standing = visit.snapshot.standing_of(caller.operator)
+        if standing.revoked:
+            detail = f"The site has revoked {caller.operator}; contact it."
+            raise Refusal(Code.OPERATOR_REVOKED, detail)
+        if caller.signed:
+            await visit.call(check_rate, visit.worker, caller.operator, standing, visit.now)
+    decision = decide(block, caller)
+    token = caller.signed and caller.signed.message.headers.get("access-delegation")
+    # Read the delegation only when it could change the decision, or goes on the receipt.
+    if token is not None and decision.code in (None, Code.DELEGATION_REQUIRED):
+        subject, scopes = await visit.call(read_delegation, visit, caller.name, token)
+        caller = caller._replace(subject=subject, scopes=scopes)
+        decision = decide(block, caller)
+    if decision.price and is_static_file(request, block):
+        decision = decide(block.without_prices(), caller)
+    if caller.signed:
+        decision.enforce()
+        return caller, decision
+    visit.terms.caller = caller
+    if decision.code and not await visit.call(_is_excused, request, decision):
+        decision.enforce()
+    if offers_to_pay(request, block, caller.purpose):
+        detail = "Sign the request with Web Bot Auth, and cover the offer to pay."
+        raise Refusal(Code.SIGNATURE_MISSING, detail)
+    visit.count(caller, Result.PASSED)
+    note_page(request, visit.worker, caller)
+    return caller, decision
+
+
+def is_preflight(request: HttpRequest) -> bool:
+    return request.method == "OPTIONS" and "HTTP_ACCESS_CONTROL_REQUEST_METHOD" in request.META
+
+
+def _is_excused(request: HttpRequest, decision: Decision) -> bool:
+    if is_preflight(request):
+        return True
+    if decision.code not in _ANSWERED_BY_LOGIN:
+        return False
+    before_blocking()
+    return config().reader_test(request)

@@ -1,0 +1,66 @@
+"""A request's way through the gate."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from django.db import Error
+from django.http import HttpRequest, HttpResponseBase
+
+from ..protocol.decision import UNPROVEN, decide
+from ..protocol.refusals import Refusal
+from ..runtime.snapshot import Snapshot
+from ..runtime.tallies import Result
+from ..runtime.worker import Worker
+from .authenticate import authenticate, is_signed
+from .authorize import authorize
+from .deliver import deliver
+from .exemptions import is_exempt
+from .names import note_page, recognise
+from .paying import hold, offers_to_pay, release
+from .refuse import refuse
+from .visit import Visit
+
+
+def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | None:
+    """Return a visit, or None if the request passes untouched. This is all that a reader gets."""
+    site = snapshot.site_for(request)
+    block = site.matcher.match(request.path_info) if site else None
+    if site is None or block is None:
+        return None
+    if not (is_signed(request) or block.is_closed):
+        caller = recognise(request, worker, snapshot)
+        if not (decide(block, caller).code or offers_to_pay(request, block, caller.purpose)):
+            request.terms.caller = caller  # type: ignore[attr-defined]
+            note_page(request, worker, caller)
+            worker.tallies.note(site.pk, block, caller, Result.PASSED)
+            return None
+    return None if is_exempt(request) else Visit(request, worker, snapshot, site, block)
+
+
+async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:
+    """Find out who asks, apply the terms, hold any payment, run the view and deliver its answer.
+
+    Each step can refuse. On a path that is only observed, `refuse` just counts that.
+    """
+    caller, payment = UNPROVEN, None
+    try:
+        try:
+            caller = await authenticate(visit)
+            caller, decision = await authorize(visit, caller)
+            payment = await hold(visit, caller, decision.price)
+        except (Refusal, Error) as error:
+            return await refuse(visit, caller, error) or await visit.view(get_response)
+        visit.terms.admit(caller, decision, observed=visit.block.observed)
+        response = await visit.view(get_response)
+        try:
+            return await deliver(visit, caller, decision, payment, response)
+        except (Refusal, Error) as error:
+            return await refuse(visit, caller, error, in_place_of=response) or response
+    except asyncio.CancelledError:
+        # Django cancels a request when its client hangs up.
+        if caller.signed:
+            visit.count(caller, Result.UNDELIVERED)
+        raise
+    finally:
+        await release(visit)

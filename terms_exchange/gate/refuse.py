@@ -1,0 +1,34 @@
+"""Ending a visit with a refusal."""
+
+from django.db import Error
+from django.http import HttpResponse, HttpResponseBase
+
+from ..protocol.decision import UNPROVEN, Caller
+from ..protocol.refusals import Code, Refusal
+from ..stores.contract import as_refusal
+from .names import note_page
+from .responses import refusal_response, withhold
+from .visit import Visit
+
+
+async def refuse(
+    visit: Visit,
+    caller: Caller,
+    error: Refusal | Error,
+    in_place_of: HttpResponseBase | None = None,
+) -> HttpResponse | None:
+    """Count a refusal, and return its response unless the path is only observed."""
+    refusal = as_refusal(error)
+    if refusal.code not in (Code.REPLAYED, Code.STORE_UNAVAILABLE):
+        try:
+            # A refused request uses up its nonce too, so that nobody can send it again later.
+            await visit.finish_nonce()
+        except (Refusal, Error) as earlier:
+            refusal = as_refusal(earlier)
+    # Anyone can send a copy, so a replay is not held against the operator.
+    visit.count(UNPROVEN if refusal.code is Code.REPLAYED else caller, refusal.code, refusal.price)
+    if visit.block.observed:
+        note_page(visit.request, visit.worker, caller)
+        return None
+    response = await visit.call(refusal_response, visit.request, refusal, visit.address, visit.site)
+    return withhold(in_place_of, response) if in_place_of else response

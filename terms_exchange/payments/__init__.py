@@ -1,0 +1,1 @@
+"""Ways to pay: the contract that each meets, the registry, and vouchers."""

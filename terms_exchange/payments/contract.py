@@ -1,0 +1,76 @@
+"""What a way to pay must do. docs/payment-methods.md explains it with an example."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..protocol.money import Price
+from ..protocol.payment_formats import Confirmation, PaidRequest, PaymentFormat
+from ..protocol.refusals import Code, Refusal
+
+__all__ = [
+    "HOLD_SECONDS",
+    "Code",
+    "Confirmation",
+    "PaidRequest",
+    "PaymentFormat",
+    "PaymentMethod",
+    "Price",
+    "Refusal",
+    "Sale",
+]
+
+# After this long, what a killed worker left on hold must be free again.
+HOLD_SECONDS = 60
+
+
+@dataclass(slots=True)
+class Sale:
+    """One signed request for a page that has a price."""
+
+    operator: str
+    price: Price
+    # By their names in lower case. The signature covers each that offers a method.
+    headers: Mapping[str, str]
+    # When the request arrived, in Unix seconds.
+    now: float
+    # False if the request's host may be somebody else's, who could have passed it on.
+    is_own_host: bool
+    # Takes a token, its `typ` and a kind of issuer. Returns its claims if an issuer of that kind
+    # signed it for this site and operator, and otherwise raises `ValueError`.
+    verify_token: Callable[[str, str, str], dict[str, Any]]
+
+
+class PaymentMethod(PaymentFormat, ABC):
+    """Each worker makes a new instance whenever it loads the terms, and its threads share that."""
+
+    def price_for(self, sale: Sale) -> Price | None:
+        """Return this buyer's price, or None if it is to pay nothing."""
+        return sale.price
+
+    def is_offered(self, sale: Sale) -> bool:
+        return not sale.headers.keys().isdisjoint(self.headers)
+
+    @abstractmethod
+    def advice(self, sale: Sale) -> str:
+        """Return a sentence for the 402 that says how to pay in this way, or an empty string."""
+
+    @abstractmethod
+    def check(self, sale: Sale) -> Any:
+        """Return the offer, which the next three are given, or raise a `Refusal`. No writes."""
+
+    @abstractmethod
+    def hold(self, sale: Sale, offer: Any) -> None:
+        """Set the money aside before the view runs, or raise a `Refusal`."""
+
+    @abstractmethod
+    def settle(self, sale: Sale, offer: Any) -> Mapping[str, str]:
+        """Take the money in the receipt's transaction, or raise a `Refusal`.
+
+        Returns what the receipt's `payment` says besides the method.
+        """
+
+    @abstractmethod
+    def release(self, sale: Sale, offer: Any) -> None:
+        """Undo a hold that was not settled."""

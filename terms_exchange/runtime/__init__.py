@@ -1,0 +1,1 @@
+"""What a process keeps between requests: the terms, its connections, counts and threads."""

@@ -1,0 +1,132 @@
+"""Reaching the database for a request, without the request's own connection.
+
+Each process keeps a few connections open, and lends one for a statement or a short transaction.
+So none is opened for a request or held through its view, and every use has a deadline.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from time import monotonic
+from typing import Any, TypeVar
+
+from django.db import Error, OperationalError, connections
+
+from ..blocking import before_blocking
+from ..conf import config
+from ..models import PendingReceipt, sql
+from ..protocol.refusals import Refusal
+from .connections import OwnConnection, alias
+
+_Result = TypeVar("_Result")
+
+MAX_CONNECTIONS = 4
+MAX_POSTPONED = 1000
+# Of the deadline. Once one request has waited this long, further ones are refused and do not queue.
+STALLED_SHARE = 0.25
+
+
+class Unavailable(OperationalError):
+    """The database is not answering in time."""
+
+
+class Database:
+    def __init__(self) -> None:
+        self.timeout = config().database_timeout
+        self._alias = alias()
+        connection: Any = connections[self._alias]
+        is_sqlite = connection.vendor == "sqlite"
+        # Where rows exist for one connection only: in memory, and in a site's tests.
+        self.uses_callers_connection = bool(is_sqlite and connection.is_in_memory_db())
+        # SQLite has one writer at a time, and waiting there for the site's own is no stall.
+        count, self._stalled_after = (
+            (1, inf) if is_sqlite else (MAX_CONNECTIONS, self.timeout * STALLED_SHARE)
+        )
+        # A stack, so that a worker with one thread only ever opens the top one.
+        self._idle = [OwnConnection(self.timeout) for _ in range(count)]
+        self._tickets: SimpleQueue[None] = SimpleQueue()
+        for _ in range(count):
+            self._tickets.put(None)
+        self._lent_at: dict[OwnConnection, float] = {}
+        # The breaker: a missed deadline opens it, and `catch_up` closes it.
+        self._is_down = False
+        self._postponed: deque[Callable[[], object]] = deque(maxlen=MAX_POSTPONED)
+        self._closed = Event()
+        if connection.vendor == "postgresql":
+            Thread(target=self._watch, name="terms-exchange-watchdog", daemon=True).start()
+
+    def run(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Call `work`, in which the ORM uses one of the gate's connections."""
+        before_blocking()
+        self.check()
+        return self._lend(work, *arguments)
+
+    def check(self) -> None:
+        """Raise `Unavailable` at once if there is no point in waiting."""
+        lent = self._lent_at
+        if self._is_down or (lent and self._longest_wait() > self._stalled_after):
+            raise Unavailable("The database is not answering.")
+
+    def postpone(self, work: Callable[[], object]) -> None:
+        """Have `catch_up` run something that no request waits for."""
+        if self.uses_callers_connection:
+            self.run(work)
+        else:
+            self._postponed.append(work)
+
+    def catch_up(self) -> None:
+        """Do what was postponed. After a missed deadline, first find out whether writes work."""
+        if self._is_down:
+            self._lend(lambda: sql.delete(PendingReceipt.objects.filter(pk=-1)))
+        for _ in range(len(self._postponed)):
+            work = self._postponed.popleft()
+            try:
+                self._lend(work)
+            except Error:
+                self._postponed.append(work)
+                raise
+        self._is_down = False
+
+    def close(self) -> None:
+        self._closed.set()
+        with suppress(Empty):
+            while True:
+                self._tickets.get_nowait()
+                self._idle.pop().close()
+
+    def _lend(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        if self.uses_callers_connection:
+            return work(*arguments)
+        asked_at, was_down = monotonic(), self._is_down
+        try:
+            self._tickets.get(timeout=self.timeout)
+        except Empty:
+            self._is_down = True
+            raise Unavailable(f"No connection came free within {self.timeout:g} s.") from None
+        own, callers = self._idle.pop(), connections[self._alias]
+        try:
+            if self._is_down and not was_down:
+                raise Unavailable("The database is not answering.")
+            self._lent_at[own] = monotonic()
+            connections[self._alias] = own.open()
+            return work(*arguments)
+        except (Error, Refusal):
+            self._is_down |= monotonic() - asked_at >= self.timeout
+            raise
+        finally:
+            connections[self._alias] = callers
+            self._lent_at.pop(own, None)
+            self._idle.append(own)
+            self._tickets.put(None)
+
+    def _longest_wait(self) -> float:
+        return monotonic() - min(self._lent_at.copy().values(), default=inf)
+
+    def _watch(self) -> None:
+        while not self._closed.wait(self.timeout - max(self._longest_wait(), 0) % self.timeout):
+            for own, lent_at in self._lent_at.copy().items():
+                if monotonic() - lent_at >= self.timeout:
+                    own.interrupt()

@@ -1,0 +1,162 @@
+"""Terms, operators and issuers, compiled into memory so that requests need not query for them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from django.core.exceptions import DisallowedHost
+from django.db import Error
+from django.http import HttpRequest
+from django.http.request import split_domain_port
+
+from ..crawlers.index import CrawlerIndex
+from ..dialects.robots import Agent
+from ..models import Crawler, Generation, Issuer, Operator, Origin, PathRule, Revision
+from ..payments import registry
+from ..payments.contract import PaymentMethod
+from ..protocol import terms_txt
+from ..protocol.keys import KeySet, PrivateKey
+from ..protocol.terms import Purpose
+from ..protocol.urls import authority_of, directory_of
+from .referrals import Referrers
+from .sites import Site
+
+
+class KeySource(NamedTuple):
+    url: str
+    pinned: KeySet | None = None
+
+
+class Standing(NamedTuple):
+    """What staff have said about an operator."""
+
+    keys: KeySource
+    approved: bool = False
+    revoked: bool = False
+    rate_limit: int | None = None
+    purpose: Purpose | None = None
+    known: bool = False
+
+    @classmethod
+    def of(cls, operator: Operator) -> Self:
+        return cls(
+            KeySource(operator.keys_url, operator.pinned()),
+            approved=operator.standing == Operator.Standing.APPROVED,
+            revoked=operator.standing == Operator.Standing.REVOKED,
+            rate_limit=operator.rate_limit,
+            purpose=Purpose(operator.purpose) if operator.purpose else None,
+            known=True,
+        )
+
+
+@dataclass
+class Snapshot:
+    # None unless it was read from the database.
+    generation: str | None = None
+    sites: list[Site] = field(default_factory=list)
+    crawlers: CrawlerIndex = field(default_factory=CrawlerIndex)
+    # The crawlers that robots.txt names.
+    agents: tuple[Agent, ...] = ()
+    referrers: Referrers = field(default_factory=Referrers)
+    # Each of these is None if it could not be read. The requests that need it then get a 503.
+    operators: dict[str, Standing] | None = None
+    payment_methods: list[PaymentMethod] | None = None
+    # By kind and URL.
+    issuers: dict[tuple[str, str], KeySource] = field(default_factory=dict)
+    # Why a part is missing, such as a migration that has yet to run.
+    error: Error | None = None
+    # Read when a request first needs it, since the first reading makes the key.
+    signing_key: PrivateKey | None = None
+
+    @classmethod
+    def load(cls, previous: "Snapshot | None" = None) -> "Snapshot":
+        """Return `previous` if nothing was edited since, and otherwise compile anew."""
+        # Read first: an edit that lands during the load then causes one more load.
+        generation = Generation.current()
+        previous = previous or cls()
+        if previous.generation == generation and not previous.error:
+            return previous
+        snapshot = cls(generation, crawlers=previous.crawlers, agents=previous.agents)
+        fully_observed = set()
+        with snapshot._part():
+            fully_observed = set(
+                Origin.objects.filter(observe_closed=True).values_list("pk", flat=True)
+            )
+        snapshot.sites = list(_load_sites(previous.sites, fully_observed))
+        with snapshot._part():
+            snapshot.crawlers, snapshot.agents = CrawlerIndex.load(), _load_agents()
+        with snapshot._part():
+            issuers, known = Issuer.objects.all(), Operator.objects.filter(known=True)
+            snapshot.issuers = {
+                (row.kind, row.url): KeySource(row.keys_url, row.pinned()) for row in issuers
+            }
+            snapshot.operators = {row.url: Standing.of(row) for row in known}
+        with snapshot._part():
+            snapshot.payment_methods = [method() for method in registry.methods()]
+        with snapshot._part():
+            snapshot.load_referrers()
+        return snapshot
+
+    def load_referrers(self) -> None:
+        """Also due now and then, since a stranger's arrival is no edit."""
+        self.referrers = Referrers.load(url for site in self.sites for url in site.urls)
+
+    def standing_of(self, operator: str) -> Standing:
+        standing = self.operators.get(operator) if self.operators else None
+        return standing or Standing(KeySource(directory_of(operator)))
+
+    def site_for(self, request: HttpRequest) -> Site | None:
+        if len(self.sites) > 1:
+            # A health check may give an address as its Host. It is for Django to refuse that.
+            with suppress(DisallowedHost):
+                return self.site_at(request.get_host())
+        return self.sites[0] if self.sites else None
+
+    def site_at(self, host: str) -> Site | None:
+        """Go by host and port, then by host alone, since other ports reach the same pages."""
+        domain, port = split_domain_port(host)
+        site = self._by_host.get(f"{domain}:{port}") or self._by_host.get(domain)
+        return site or next(iter(self.sites), None)
+
+    @cached_property
+    def _by_host(self) -> dict[str, Site]:
+        exact = {authority_of(url): site for site in reversed(self.sites) for url in site.urls}
+        return {split_domain_port(host)[0]: site for host, site in exact.items()} | exact
+
+    @contextmanager
+    def _part(self) -> Iterator[None]:
+        """Load something that readers can do without."""
+        try:
+            yield
+        except Error as error:
+            self.error = error
+
+
+def _load_sites(previous: list[Site], fully_observed: set[int]) -> Iterator[Site]:
+    """Read only columns that every release has, so that terms hold before `migrate` has run."""
+    by_pk = {site.pk: site for site in previous}
+    observed_paths = list(PathRule.objects.filter(observe=True).values_list("origin", "path"))
+    # With the revision's time, because a rollback or a restored backup can use a key again.
+    columns = "pk", "url", "aliases", "contact", "observe", "revision", "revision__created_at"
+    row: Any
+    for row in Origin.objects.exclude(revision=None).values_list(*columns, named=True):
+        observed = {path for pk, path in observed_paths if pk == row.pk}
+        mode = Origin(observe=row.observe, observe_closed=row.pk in fully_observed)
+        version = row, mode.observe_closed, observed
+        if (old := by_pk.get(row.pk)) and old.version == version:
+            # The generated files are cached by `Site`, and are slow to make for large terms.
+            yield old
+            continue
+        text = Revision.objects.values_list("text", flat=True).get(pk=row.revision)
+        terms = terms_txt.parse(text)
+        by_mode = {block.path for block in terms.blocks if mode.observes(closed=block.is_closed)}
+        yield Site(row.pk, row.url, row.aliases, row.contact, terms, observed | by_mode, version)
+
+
+def _load_agents() -> tuple[Agent, ...]:
+    return tuple(
+        Agent(row.name, Purpose(row.purpose), bool(row.addresses_url), row.robots_only)
+        for row in Crawler.objects.filter(enabled=True).exclude(purpose="")
+    )
