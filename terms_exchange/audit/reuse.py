@@ -1,4 +1,4 @@
-"""Finding a request or a voucher that backs two receipts, in flat memory."""
+"""Finding a request or a payment that backs two receipts, in flat memory."""
 
 import sqlite3
 

@@ -85,7 +85,7 @@ def _settle(
     """Take the money and store the receipt, both or neither."""
     method, sale = payment.method, payment.sale
     with PendingReceipt.atomic():
-        details = {"method": method.name, **method.settle(sale, payment.offer)}
+        details = {**method.settle(sale, payment.offer), "method": method.name}
         receipt = sign_receipt(claims, key, Charge(sale.price, details))
         check_room_for(receipt, response)
         record([(receipt, *signed.evidence)])

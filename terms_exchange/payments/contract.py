@@ -46,7 +46,7 @@ class PaymentMethod(PaymentFormat, ABC):
     """Each worker makes a new instance whenever it loads the terms, and its threads share that."""
 
     def price_for(self, sale: Sale) -> Price | None:
-        """Return this buyer's price, or None if it is to pay nothing."""
+        """Return this buyer's price, by whichever method it pays, or None for no charge."""
         return sale.price
 
     def is_offered(self, sale: Sale) -> bool:
@@ -73,4 +73,4 @@ class PaymentMethod(PaymentFormat, ABC):
 
     @abstractmethod
     def release(self, sale: Sale, offer: Any) -> None:
-        """Undo a hold that was not settled."""
+        """Undo a hold. If it was settled or released already, change nothing."""

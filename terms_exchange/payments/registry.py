@@ -10,6 +10,9 @@ from ..protocol.payment_formats import STANDARD_FORMATS, Formats, PaymentFormat
 from ..protocol.terms import PAYMENT_METHOD_NAME
 from .contract import PaymentMethod
 
+_ATTRIBUTES = "name", "headers", "invoiced", "owed_by_issuer"
+_RESERVED_HEADERS = frozenset({"access-intent", "access-delegation"})
+
 _methods: dict[str, type[PaymentMethod]] = {}
 # The keys in `request.META` of each header that offers to pay.
 offer_keys = {
@@ -19,23 +22,15 @@ offer_keys = {
 
 def register(method: type[PaymentMethod]) -> None:
     """Call this from an app's `ready()`."""
-    if not re.fullmatch(PAYMENT_METHOD_NAME, method.name):
-        problem = "its name must be up to 16 lower-case letters, digits and hyphens"
-    elif _methods.get(method.name, method) is not method:
-        problem = f"another method is named {method.name!r}"
-    elif _format_of(method) is PaymentFormat:
-        problem = "it must have a check_evidence"
-    elif not all(map(is_exchange_field, method.headers)):
-        problem = "each of its headers must be access-… in lower case, so that signatures cover it"
-    else:
-        _methods[method.name] = method
-        offer_keys.update(map(HttpHeaders.to_wsgi_name, method.headers))
-        return
-    raise ImproperlyConfigured(f"{method.__qualname__} cannot be registered: {problem}.")
+    if problem := _problem_with(method):
+        raise ImproperlyConfigured(f"{method.__qualname__} cannot be registered: {problem}.")
+    _methods[method.name] = method
+    offer_keys.update(map(HttpHeaders.to_wsgi_name, method.headers))
 
 
 def methods() -> list[type[PaymentMethod]]:
-    return list(_methods.values())
+    """The standard ones come first, so that a voucher goes before a bid, as verifiers expect."""
+    return [_methods[name] for name in names() if name in _methods]
 
 
 def formats() -> Formats:
@@ -54,6 +49,31 @@ def invoiced(*, to_operators_only: bool = False) -> list[str]:
         for name, each in {**STANDARD_FORMATS, **_methods}.items()
         if each.invoiced and not (to_operators_only and each.owed_by_issuer)
     ]
+
+
+def _problem_with(method: type[PaymentMethod]) -> str:
+    if PaymentMethod not in method.__mro__:
+        return "it must be a subclass of PaymentMethod"
+    checker = _format_of(method)
+    missing = [name for name in _ATTRIBUTES if not hasattr(method, name)]
+    missing += sorted(method.__abstractmethods__)
+    if checker is PaymentFormat:
+        missing.append("check_evidence")
+    if missing:
+        return f"it lacks {', '.join(missing)}"
+    if not re.fullmatch(PAYMENT_METHOD_NAME, method.name):
+        return "its name must be up to 16 lower-case letters, digits and hyphens"
+    is_taken = _methods.get(method.name, method) is not method
+    if is_taken or STANDARD_FORMATS.get(method.name, checker) is not checker:
+        return f"another method is named {method.name!r}"
+    if not all(map(is_exchange_field, method.headers)):
+        return "each of its headers must be access-… in lower case, so that signatures cover it"
+    if reserved := _RESERVED_HEADERS.intersection(method.headers):
+        return f"the header {min(reserved)} has another use"
+    for name in _ATTRIBUTES:
+        if getattr(checker, name, None) != getattr(method, name):
+            return f"set {name} on {checker.__qualname__}, which is all that a verifier sees"
+    return ""
 
 
 def _format_of(method: type[PaymentMethod]) -> type[PaymentFormat]:

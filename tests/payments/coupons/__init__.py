@@ -1,0 +1,1 @@
+"""Single-use coupons: a payment method that uses only what docs/payment-methods.md describes."""
