@@ -45,7 +45,8 @@ async def _declared(visit: Visit) -> Caller:
     signed = read_signed_request(message)
     standing = await visit.call(verify, visit.worker, visit.snapshot, signed, visit.now)
     if not standing.revoked:
-        await _use_nonce(visit, signed, may_wait=True)
+        # An observed path refuses nothing, so there a replay must be known before the view runs.
+        await _use_nonce(visit, signed, may_wait=not visit.block.observed)
     # A signature for a host that may not be ours could have been passed on by that host.
     approved = standing.approved and visit.address.is_ours
     return Caller(
@@ -127,9 +128,10 @@ def verify(worker: Worker, snapshot: Snapshot, signed: SignedRequest, now: float
 
 
 async def _use_nonce(visit: Visit, signed: SignedRequest, *, may_wait: bool) -> None:
-    """SignedRequest the nonce, or leave that to the request's first commit, which saves one.
+    """Claim the nonce, or save a commit by leaving that to the first one that the request makes.
 
-    No response leaves before the claim. A replay can run a view once in each worker, at most.
+    No response leaves before the claim. A replay can still run the view of a GET, in a worker that
+    does not have its signature among the recent ones.
     """
     worker, claim = visit.worker, nonce_claim(visit.worker, signed)
     worker.database.check()

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from django.db import Error
@@ -61,6 +62,9 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
         # Django cancels a request when its client hangs up.
         if caller.signed:
             visit.count(caller, Result.UNDELIVERED)
+        with suppress(Refusal, Error):
+            await visit.finish_nonce()
         raise
     finally:
         await release(visit)
+        visit.stop_if_hung_up()

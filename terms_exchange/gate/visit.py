@@ -51,6 +51,8 @@ class Visit:
         self.claim_nonce: Callable[[], None] | None = None
         # The payment that is being held. On an observed path there is none.
         self.payment: Payment | None = None
+        # Set if the client hung up during a write, which cannot be stopped.
+        self._has_hung_up = False
 
     @cached_property
     def address(self) -> Address:
@@ -70,10 +72,14 @@ class Visit:
         try:
             return await asyncio.shield(job)
         except asyncio.CancelledError:
-            # The client hung up. What the step did must be known before any hold is released.
-            await asyncio.wait([job])
-            job.exception()
-            raise
+            # The step goes on in its thread, and may hold or take money. So the gate carries on
+            # too, as far as the view or the end of the visit.
+            self._has_hung_up = True
+            return await job
+
+    def stop_if_hung_up(self) -> None:
+        if self._has_hung_up:
+            raise asyncio.CancelledError
 
     async def write(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         """Run `work` on one of the gate's own connections."""
@@ -89,6 +95,7 @@ class Visit:
             await self.write(claim)
 
     async def view(self, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:
+        self.stop_if_hung_up()
         response = get_response(self.request)
         return await response if self.is_async else response  # type: ignore[no-any-return]
 
