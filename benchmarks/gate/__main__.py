@@ -12,20 +12,25 @@ from ..sites import call
 from ..traffic import Traffic
 from .handlers import GATE, MIDDLEWARE, PASSTHROUGH
 from .setups import SERVERS, SETUPS, Setups
-from .tables import comparison, side_by_side
+from .tables import against_the_paper, comparison, side_by_side
 
 # Requests of each case, to each handler, in each run.
 IN_PROCESS = {"WSGI": 200, "ASGI": 40}
-RECONNECTING = 20
 ONE_AT_A_TIME = 20
 CONCURRENT = 96
+AT_ONCE, SUSTAINED = 32, 1500
 # Receipts in each run.
 BACKLOG = 10_000
 
 ALL, OURS = list(MIDDLEWARE), [PASSTHROUGH, GATE]
+CONNECTIONS = [
+    ("WSGI, persistent connections", "WSGI", True),
+    ("WSGI, CONN_MAX_AGE=0", "WSGI", False),
+    ("ASGI", "ASGI", False),
+]
 ASGI_CONNECTIONS = {
-    "sqlite": "Under ASGI, Django opens a SQLite connection for each request that needs one.",
-    "postgresql": "Under ASGI, Django's connections do not persist, so this uses its psycopg pool.",
+    "sqlite": "Under ASGI, the baseline opens a SQLite connection for each request.",
+    "postgresql": "Under ASGI, the baseline uses Django's psycopg pool.",
 }
 
 
@@ -57,10 +62,25 @@ class Bench:
     def connections(self, setup):
         with self.setups.site(setup) as site:
             results = {
-                name: self._in_process(site, "WSGI", OURS, RECONNECTING, persistent=persistent)
-                for name, persistent in (("Persistent", True), ("CONN_MAX_AGE=0", False))
+                name: self._in_process(
+                    site, interface, OURS, IN_PROCESS[interface], persistent=kept
+                )
+                for name, interface, kept in CONNECTIONS
             }
-        _show(f"{SETUPS[setup]}, connections, in process, WSGI", side_by_side(results))
+        _show(f"{SETUPS[setup]}, connections, in process", against_the_paper(results))
+
+    def together(self, setup):
+        if setup != "postgresql":
+            return
+        plan, rows = (AT_ONCE, self.options.runs, max(self._scaled(SUSTAINED), AT_ONCE)), []
+        with self.setups.site(setup) as site:
+            for interface in self.options.interfaces:
+                site.arguments = [f"--threads={AT_ONCE}"] if interface == "WSGI" else []
+                with site.serving(interface):
+                    rates = call(site, "benchmarks.gate.timing.throughput", site.port, *plan)
+                rows.append([site.server, *(f"{rate:,.0f}" for rate in rates)])
+        table = markdown_table(["One worker of", "Pages/s with no gate", "Receipts/s"], rows)
+        _show(f"PostgreSQL with Redis, {AT_ONCE} signed searches at once", table)
 
     def flatness(self, setup):
         sizes, results = [(10, 0), (self.options.rules, 0)], {}
@@ -106,7 +126,7 @@ class Bench:
         return ceil(count * self.options.scale)
 
 
-PARTS = ("process", "loopback", "connections", "flatness", "sealing")
+PARTS = ("process", "loopback", "connections", "together", "flatness", "sealing")
 
 
 def _percentiles(seconds):

@@ -56,6 +56,16 @@ def comparison(results, *, concurrent=False):
     return f"{_table(columns)}\n\nV is {unit:.0f} µs. The passthrough takes {passthrough:,.0f} µs."
 
 
+def against_the_paper(results_by_name):
+    """One row for each set of results: what each case adds, and the signed cases' mean speed."""
+    papers, rows = [case.paper for case in CASES], []
+    for name, results in results_by_name.items():
+        added = [Added.of(runs, GATE) for runs in results]
+        speed = _ratios(papers, [each.units for each in added])[-1]
+        rows.append([name, *(f"{each.microseconds:,.0f}" for each in added), speed])
+    return markdown_table(["Added, µs", *(case.name for case in CASES), "Against the paper"], rows)
+
+
 def side_by_side(results_by_name):
     """Set each set of results against the first."""
     columns, first = {"Case": [*(case.name for case in CASES), MEAN]}, None

@@ -65,6 +65,19 @@ def over_loopback(port, concurrency, names, runs, count):
     return _measure(send, names, runs, count, TURN if concurrency == 1 else count)[0]
 
 
+def throughput(port, concurrency, runs, count):
+    """Return the median of signed searches a second, without the gate and with it."""
+    send = partial(senders.over_loopback, port, concurrency)
+    wait_until(lambda: send(GATE, SEARCH.requests(1)).answers[0].status == 200, "the nonce store")
+    rates = {PASSTHROUGH: [], GATE: []}
+    for _ in range(runs):
+        for name, found in rates.items():
+            batch = send(name, SEARCH.requests(count))
+            assert all(each.has_receipt == (name == GATE) for each in batch.answers)
+            found.append(count / batch.seconds)
+    return [median(found) for found in rates.values()]
+
+
 def _measure(send, names, runs, count, turn):
     """Return the `_run`s of each case, and how many requests of each case each handler got."""
     wait_until(lambda: send(GATE, SEARCH.requests(1)).answers[0].status == 200, "the nonce store")

@@ -16,6 +16,8 @@ pytestmark = pytest.mark.own_servers
     [
         ("--setups sqlite --parts process", ["in process, WSGI", "in process, ASGI"]),
         ("--setups sqlite --parts loopback --interfaces wsgi --concurrency 2", ["concurrency 2"]),
+        ("--setups postgresql --parts connections", ["| WSGI, CONN_MAX_AGE=0 |", "| ASGI |"]),
+        ("--parts together --interfaces wsgi", ["Receipts/s", "| gunicorn |"]),
         ("--parts sealing --interfaces asgi", ["sealing alone", "| uvicorn | `--follow` |"]),
     ],
 )
