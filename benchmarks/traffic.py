@@ -14,6 +14,7 @@ from tqdm import tqdm
 from terms_exchange.protocol import jws
 from terms_exchange.protocol.botauth import read_signed_request, sign_request
 from terms_exchange.protocol.components import Message
+from terms_exchange.protocol.encoding import sha256_b64
 from terms_exchange.protocol.intent import Intent
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.protocol.money import Price
@@ -121,7 +122,7 @@ class _Requests:
             terms_id="5f1c0a9d3b7e2c48",
             admitted_at=now,
             status=200,
-            body=path.encode(),
+            digest=sha256_b64(path.encode()),
         )
         return sign_receipt(claims, self.site_key, charge), *signed.evidence
 

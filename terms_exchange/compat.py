@@ -60,7 +60,7 @@ def delete_rows(rows: models.QuerySet[Any]) -> int:
     return int(models.QuerySet._raw_delete(rows, router.db_for_write(rows.model)))
 
 
-class PrimaryQuerySet(models.QuerySet[_Model]):
+class ReadsWhereItWrites(models.QuerySet[_Model]):
     """Reads where it writes: a replica's lag could undo a revocation or fork the log.
 
     `using()` in a manager is the public way, but Django's relations and admin go round it.
@@ -74,7 +74,7 @@ class PrimaryQuerySet(models.QuerySet[_Model]):
         return self._db or router.db_for_write(self.model, **self._hints)
 
 
-class GuardedQuerySet(PrimaryQuerySet[_Model]):
+class GuardedQuerySet(ReadsWhereItWrites[_Model]):
     """Calls `refuse` for what `Model.save_base()` and cascades do, which have no public hook."""
 
     def refuse(self) -> Any:

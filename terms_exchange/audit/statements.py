@@ -12,7 +12,7 @@ from ..protocol.columns import Columns, folder_of
 from ..protocol.export import Entry, Start, read_record
 from ..protocol.keys import KeySet
 from ..protocol.money import Price
-from ..protocol.payment_formats import STANDARD_FORMATS
+from ..protocol.payment_formats import STANDARD_FORMATS, Formats
 from ..protocol.receipts import read_receipt
 from ..protocol.statements import Bill, Item, Span
 from .report import Report, Verdict
@@ -37,8 +37,11 @@ class Discrepancy(NamedTuple):
 class Reconciliation:
     """Give it an export through `watch` or receipts through `hold`, then ask for the result."""
 
-    def __init__(self, statement: Mapping[str, Any], keys: KeySet) -> None:
+    def __init__(
+        self, statement: Mapping[str, Any], keys: KeySet, formats: Formats = STANDARD_FORMATS
+    ) -> None:
         self.bill = Bill.from_json(statement)
+        self._method = formats.get(self.bill.payment)
         self._found: Counter[Item] = Counter()
         self._held: set[str] = set()
         self._starts: list[Start] = []
@@ -121,8 +124,7 @@ class Reconciliation:
         if self._starts[0].after > span.after or (size if last is None else last) < span.until:
             return f"The export does not run from entry {span.after + 1} to {span.until}."
         harmless = {"charged": "true"}
-        method = STANDARD_FORMATS.get(self.bill.payment)
-        if method and not method.owed_by_issuer:
+        if self._method and not self._method.owed_by_issuer:
             harmless["operator"] = self.bill.payer
         for start in self._starts:
             for name, value in (start.filter or {}).items():

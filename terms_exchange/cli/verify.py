@@ -73,7 +73,7 @@ def run(options: Namespace) -> int:
         {**STANDARD_FORMATS, **dict(map(_payment_format, options.payment_method))},
     )
     saved = _saved_checkpoint(options.checkpoint, trust.site) if options.checkpoint else None
-    statement = _statement(options.statement, trust.site) if options.statement else None
+    statement = _statement(options.statement, trust) if options.statement else None
     total = sum(Path(path).stat().st_size for path in options.files if path != "-")
     with tqdm(total=total, unit="B", unit_scale=True, disable=None, delay=1, leave=False) as bar:
         lines = _lines(options.files, bar.update)
@@ -154,10 +154,10 @@ def _keys_by_owner(arguments: list[str], name_of: Callable[[str], str]) -> dict[
     return keys
 
 
-def _statement(path: str, keys: KeySet) -> Reconciliation:
+def _statement(path: str, trust: Trust) -> Reconciliation:
     try:
         with open_file(path) as file:
-            return Reconciliation(json_object(file.read()), keys)
+            return Reconciliation(json_object(file.read()), trust.site, trust.formats)
     except ValueError as error:
         raise UsageError(f"{path} is not one statement in JSON: {error}") from None
 

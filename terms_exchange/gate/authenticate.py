@@ -164,6 +164,11 @@ def nonce_claim(worker: Worker, signed: SignedRequest) -> Callable[[], None]:
 
 def check_rate(worker: Worker, operator: str, standing: Standing, now: float) -> None:
     limit = config().rate_limit if standing.rate_limit is None else standing.rate_limit
-    if worker.meter.add(operator, 1, period=MINUTE, now=now) > limit:
+    if count_request(worker, operator, now) > limit:
         detail = f"Send at most {limit} requests a minute."
         raise Refusal(Code.RATE_LIMITED, detail, retry_after=seconds_left(MINUTE, now))
+
+
+def count_request(worker: Worker, operator: str, now: float, amount: int = 1) -> int:
+    """Return how many requests the operator has made this minute."""
+    return worker.meter.add(operator, amount, period=MINUTE, now=now)

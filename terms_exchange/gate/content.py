@@ -7,6 +7,8 @@ from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from ..blocking import before_blocking
+from ..protocol.encoding import sha256_b64
 from ..protocol.refusals import Code, Refusal
 from ..runtime.sites import Site
 from .redirects import hands_over
@@ -15,6 +17,9 @@ from .redirects import hands_over
 PROXY_HEADER_BYTES = 4096 - 768
 # Always sent: a site whose own headers leave less room than this has raised that limit.
 ORDINARY_RECEIPT_BYTES = 1536
+
+# Hashing more than this would hold up an event loop for longer than going to a thread does.
+LARGE_BODY_BYTES = 512 * 1024
 
 # With one of these, the web server sends a file in place of the body.
 _SENT_BY_SERVER = ("x-accel-redirect", "x-sendfile", "x-lighttpd-send-file", "x-litespeed-location")
@@ -67,16 +72,18 @@ async def _nothing() -> AsyncIterator[bytes]:
     yield b""
 
 
-def content_of(response: HttpResponseBase) -> bytes | None:
-    """Return the body before compression, or None where the gate does not get to see it."""
+def digest_of(response: HttpResponseBase) -> str | None:
+    """Return the digest of the body before compression, or None if the gate cannot see that."""
     if not isinstance(response, HttpResponse) or _is_elsewhere(response):
         return None
-    encoding = response.get("Content-Encoding")
+    body, encoding = response.content, response.get("Content-Encoding")
+    if encoding or len(body) > LARGE_BODY_BYTES:
+        before_blocking()
     if encoding is None:
-        return response.content
+        return sha256_b64(body)
     try:
         # As gzip_page leaves it.
-        return gzip.decompress(response.content) if encoding == "gzip" else None
+        return sha256_b64(gzip.decompress(body)) if encoding == "gzip" else None
     except (OSError, EOFError, zlib.error):
         return None
 

@@ -16,7 +16,7 @@ from ..runtime.tallies import Result
 from ..signals import receipt_issued
 from .authorize import is_preflight
 from .caches import keep_private, never_store
-from .content import check_room_for, content_of, drop_forbidden_body, drop_link_to_file, is_delivery
+from .content import check_room_for, digest_of, drop_forbidden_body, drop_link_to_file, is_delivery
 from .responses import withhold
 from .strangers import use_allowance
 from .visit import Payment, Visit
@@ -46,6 +46,7 @@ async def deliver(
 
     never_store(response, has_receipt=True)
     key = visit.snapshot.signing_key or await visit.call(visit.worker.signing_key, visit.snapshot)
+    digest = await visit.call(digest_of, response)
     claims = receipt_claims(
         signed,
         intent=decision.intent_of(caller),
@@ -54,7 +55,7 @@ async def deliver(
         terms_id=visit.site.terms.id,
         admitted_at=visit.now,
         status=response.status_code,
-        body=content_of(response),
+        digest=digest,
     )
     if visit.payment:
         receipt = await visit.write(_settle, visit.payment, signed, claims, key, response)

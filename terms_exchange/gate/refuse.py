@@ -6,6 +6,7 @@ from django.http import HttpResponse, HttpResponseBase
 from ..protocol.decision import UNPROVEN, Caller
 from ..protocol.refusals import Code, Refusal
 from ..stores.contract import as_refusal
+from .authenticate import count_request
 from .names import note_page
 from .responses import refusal_response, withhold
 from .visit import Visit
@@ -25,8 +26,11 @@ async def refuse(
             await visit.finish_nonce()
         except (Refusal, Error) as earlier:
             refusal = as_refusal(earlier)
-    # Anyone can send a copy, so a replay is not held against the operator.
-    visit.count(UNPROVEN if refusal.code is Code.REPLAYED else caller, refusal.code, refusal.price)
+    if refusal.code is Code.REPLAYED and caller.signed:
+        # Anyone can send a copy, so it counts neither against the operator nor towards its limit.
+        await visit.call(count_request, visit.worker, caller.name, visit.now, -1)
+        caller = UNPROVEN
+    visit.count(caller, refusal.code, refusal.price)
     if visit.block.observed:
         note_page(visit.request, visit.worker, caller)
         return None

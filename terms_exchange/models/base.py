@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 from django.db import models, router, transaction
 
-from ..compat import GuardedQuerySet, PrimaryQuerySet
+from ..compat import GuardedQuerySet, ReadsWhereItWrites
 from . import sql
 
 _Model = TypeVar("_Model", bound=models.Model)
@@ -20,6 +20,10 @@ def choices(enum: type[StrEnum]) -> list[tuple[str, str]]:
 def on_primary(model: type[_Model]) -> models.QuerySet[_Model]:
     """Return another app's rows as they are now, where its own manager might read a replica."""
     return model._default_manager.using(router.db_for_write(model))
+
+
+class PrimaryQuerySet(ReadsWhereItWrites[_Model]):
+    """The queryset of every model of the app."""
 
 
 class Model(models.Model):

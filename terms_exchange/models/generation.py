@@ -6,8 +6,7 @@ from uuid import uuid4
 from django.db import models
 from django.dispatch import Signal
 
-from ..compat import PrimaryQuerySet
-from .base import Model, Singleton
+from .base import Model, PrimaryQuerySet, Singleton
 
 _Model = TypeVar("_Model", bound=models.Model)
 

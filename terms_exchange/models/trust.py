@@ -6,12 +6,11 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from ..compat import PrimaryQuerySet
 from ..protocol.keys import KeySet
 from ..protocol.terms import Purpose
 from ..protocol.tokens import normalize_issuer
 from ..protocol.urls import MAX_URL_LENGTH, check_url, directory_of, operator_of
-from .base import Model, choices
+from .base import Model, PrimaryQuerySet, choices
 from .fields import ExactCharField
 from .generation import Compiled, CompiledQuerySet
 

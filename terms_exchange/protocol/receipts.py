@@ -32,7 +32,8 @@ def receipt_claims(
     # When the signature was checked, so that a slow view cannot date a receipt past its expiry.
     admitted_at: float,
     status: int,
-    body: bytes | None,
+    # Of the body, as base64url SHA-256.
+    digest: str | None,
     subject: str | None = None,
     # Whether staff assigned the purpose, to a request that declared none.
     assigned: bool = False,
@@ -57,8 +58,8 @@ def receipt_claims(
     }
     if subject is not None:
         claims["sub"] = subject
-    if body is not None:
-        claims["digest"] = b64(sha256(body))
+    if digest is not None:
+        claims["digest"] = digest
     return claims
 
 

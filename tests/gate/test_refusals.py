@@ -350,3 +350,13 @@ def test_copies_run_a_view_once_in_each_worker_and_only_for_a_get(
         worker.reset()
         statuses += [send("/news/a", headers, method).status_code for _ in range(3)]
     assert (statuses, len(runs)) == ([200] + [401] * 5, views_run)
+
+
+@pytest.mark.usefixtures("one_minute")
+def test_copies_sent_to_other_workers_use_none_of_the_operators_limit(send, ask, crawler):
+    Operator.objects.update(rate_limit=2)
+    headers = crawler.headers("/news/a", purpose="research")
+    for status in (200, 401, 401, 401):
+        worker.reset()
+        assert send("/news/a", headers).status_code == status
+    assert [ask("/news/a").status_code for _ in range(2)] == [200, 429]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from django.core.management import CommandError
 
 from terms_exchange.audit import parallel
 from terms_exchange.cli import main
@@ -113,8 +114,6 @@ def test_only_a_verifier_that_knows_the_method_passes_it(redeem, verify):
     assert verify(exported(), KNOWING_COUPONS)[0] == 0
     code, text = verify(exported())
     assert (code, "whole" in text.lower(), "paid by 'coupon'" in text) == (3, False, True)
-    unregister()
-    assert terms_log("verify").startswith("Partial: 1 receipt")
 
 
 def test_further_processes_can_check_it(crawler, verify, monkeypatch):
@@ -167,3 +166,15 @@ def test_a_statement_bills_it_only_if_it_is_invoiced(crawler, redeem, at, monkey
     manage("terms_close", "2026-01")
     bills = [(each.payment, each.payer, each.bill.micros) for each in Statement.objects.all()]
     assert bills == ([("coupon", crawler.operator.url, 2000)] if invoiced else [])
+
+
+def test_a_method_that_was_removed_stops_the_close_and_the_check(crawler, redeem, at):
+    at("2026-01-15T12:00Z")
+    redeem("one")
+    at("2026-02-15T12:00Z")
+    del registry._methods["coupon"]
+    with pytest.raises(CommandError, match="paid by “coupon”"):
+        manage("terms_close", "2026-01")
+    with pytest.raises(CommandError, match="Partial") as caught:
+        terms_log("verify")
+    assert caught.value.returncode == 3

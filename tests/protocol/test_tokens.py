@@ -131,13 +131,15 @@ def test_receipt():
     def sign(charge=None, **more):
         return sign_receipt(receipt_claims(signed, **facts, **more), KEY, charge)
 
-    receipt = sign(body=b"", subject="p1", charge=Charge(PRICE, {"method": "voucher"}))
+    receipt = sign(
+        digest=sha256_b64(b""), subject="p1", charge=Charge(PRICE, {"method": "voucher"})
+    )
     claims = verify_receipt(receipt, KEYS)
     options = {"verify_iat": False}
     assert claims == jwt.decode(receipt, jwt.PyJWK(KEY.public.jwk), ["EdDSA"], options)
     assert (claims["iss"], claims["path"]) == ("https://news.example", "/a%2Fb")
     assert (claims["digest"], price_of(claims)) == (sha256_b64(b""), PRICE)
-    extra = claims.keys() - verify_receipt(sign(body=None), KEYS).keys()
+    extra = claims.keys() - verify_receipt(sign(digest=None), KEYS).keys()
     assert extra == {"digest", "sub", "price", "payment"}
     with pytest.raises(ValueError, match="not among"):
         verify_receipt(receipt, KeySet([signer().public]))

@@ -56,6 +56,7 @@ def close(first_day: date) -> tuple[Month, bool]:
         return month, False
     _check_is_due(first_day, _month_after(previous))
     month = _open(first_day, previous)
+    _check_methods(month.span)
     # Sealed entries never change, so they are read with no lock held.
     sales, month.billed_until = _read_sales(month.span)
     with Books.locked():
@@ -113,6 +114,15 @@ def _open(first_day: date, previous: Month | None) -> Month:
         before=_midnight(_following(first_day)),
         checkpoint=checkpoint(head),
     )
+
+
+def _check_methods(span: Span) -> None:
+    """Refuse to close past receipts that may be owed, since nothing would bill them afterwards."""
+    if unknown := set(LogHead.load().payment_methods.split()).difference(registry.names()):
+        sales = Receipt.objects.filter(index__gt=span.after, issued_at__lt=span.before)
+        if name := sales.filter(payment__in=unknown).values_list("payment", flat=True).first():
+            problem = _("Some pages were paid by “%s”. Install that payment method again first.")
+            raise ClosingError(problem % name)
 
 
 def _read_sales(span: Span) -> tuple[Sales, int]:

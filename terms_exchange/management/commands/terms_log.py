@@ -77,6 +77,8 @@ class Command(BaseCommand):
             report = verify_stored(processes=all_cores(), progress=bar.update)
         if report.damage:
             raise CommandError(str(report))
+        if report.doubt:
+            raise CommandError(str(report), returncode=3)
         self.stdout.write(str(report))
 
     def _export(self, head: LogHead, after: int | None, *, as_csv: bool) -> None:
