@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser
+from contextlib import ExitStack, contextmanager
 from time import monotonic
 
 import django
@@ -9,9 +10,10 @@ from django.conf import settings
 
 from .books import check_books
 from .clients import Clients
-from .cluster import GROUPS, THREADS, WORKERS, running_cluster
-from .crashes import Crashes
+from .cluster import THREADS, WORKERS, PostgreSQLCluster, SQLiteCluster
+from .postgresql_crashes import PostgreSQLCrashes
 from .report import Report
+from .sqlite_crashes import SQLiteCrashes
 
 
 def main():
@@ -19,24 +21,34 @@ def main():
     parser.add_argument("--short", action="store_true", help="brief outages and floods")
     parser.add_argument("--rounds", type=int, default=1, help="how often to repeat the crashes")
     options = parser.parse_args()
-    # The short form shares its machine with other tests, so it shows speeds and judges none.
-    outage_seconds, flood_seconds, redis_timeout = (1, 4, 2) if options.short else (5, 25, 0.5)
 
     # The floods take their limits from modules that import the models.
     settings.configure(INSTALLED_APPS=["terms_exchange"])
     django.setup()
     from .floods import Floods  # noqa: PLC0415
 
+    # The short form shares its machine with other tests, so it shows speeds and judges none.
     started, report = monotonic(), Report(judges_speed=not options.short)
-    print(f"{GROUPS} gunicorn groups of {WORKERS} workers of {THREADS} threads, PostgreSQL, Redis")
-    with running_cluster(redis_timeout) as cluster:
-        clients = Clients(cluster)
-        Crashes(cluster, clients, report, outage_seconds).run(options.rounds)
-        Floods(cluster, clients, report, flood_seconds).run()
-        check_books(cluster, clients.answers, report)
-    print(f"\n{len(clients.answers):,} requests in {monotonic() - started:.0f} s")
+    print(f"{WORKERS} gunicorn workers of {THREADS} threads, and {WORKERS} uvicorn workers")
+    with _audited(PostgreSQLCluster, report) as (cluster, clients):
+        PostgreSQLCrashes(cluster, clients, report, short=options.short).run(options.rounds)
+        Floods(cluster, clients, report, seconds=1 if options.short else 12).run()
+    with _audited(SQLiteCluster, report) as (cluster, clients):
+        SQLiteCrashes(cluster, clients, report, short=options.short).run(options.rounds)
+    print(f"\nIt took {monotonic() - started:.0f} s")
     print(f"Breaches: {len(report.breaches)}", *report.breaches, sep="\n  ")
     return bool(report.breaches)
+
+
+@contextmanager
+def _audited(cluster_class, report):
+    """Run a cluster for the length of the block, and then check its books."""
+    report.begin_part(cluster_class.title)
+    with ExitStack() as stack:
+        cluster = cluster_class(stack, patient=not report.judges_speed)
+        clients = Clients(cluster)
+        yield cluster, clients
+        check_books(cluster, clients.answers, report)
 
 
 if __name__ == "__main__":

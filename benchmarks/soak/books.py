@@ -11,7 +11,7 @@ from .report import of_kind
 
 
 def check_books(cluster, answers, report):
-    report.begin("The books")
+    report.begin(f"The books, after {len(answers):,} requests")
     # Before terms_log runs, which would do the sealing itself.
     with suppress(TimeoutError):
         wait_until(

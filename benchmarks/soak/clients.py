@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tests.support.bot import send
 
 OPEN, CLOSED = "/news/story", "/private/story"
-NO_ANSWER = "no-answer"
+NO_ANSWER, UNAVAILABLE, NO_KEYS = "no-answer", "store-unavailable", "directory-unavailable"
 # Few enough that a replay's signature has not yet expired.
 REMEMBERED = 200
 
@@ -23,15 +23,23 @@ class Answer(NamedTuple):
     seconds: float
     # A refusal's code, a status, or NO_ANSWER.
     outcome: str | int
-    signature: str | None
-    voucher: str | None
+    # Those of the request.
+    headers: dict[str, str]
     receipt: str | None = None
     worker: int | None = None
     directories: int = 0
 
+    @property
+    def signature(self):
+        return self.headers.get("Signature")
+
+    @property
+    def voucher(self):
+        return self.headers.get("Access-Payment")
+
 
 class Clients:
-    """Each public method that takes no argument sends one request, to either group."""
+    """Each method from `reader` on sends one request, to either group."""
 
     def __init__(self, cluster):
         self.cluster = cluster
@@ -42,7 +50,6 @@ class Clients:
 
     def send(self, kind, headers, target=OPEN, group=None):
         group = group or random.choice(self.cluster.groups)
-        tokens = headers.get("Signature"), headers.get("Access-Payment")
         started = monotonic()
         try:
             reply = send(group, target, headers | {"Host": self.cluster.host})
@@ -51,13 +58,13 @@ class Clients:
                 started,
                 monotonic() - started,
                 reply.outcome,
-                *tokens,
+                headers,
                 reply.headers["Access-Receipt"],
                 int(reply.headers.get("Worker", 0)),
                 int(reply.headers.get("Directories", 0)),
             )
         except (OSError, HTTPException, ValueError):
-            answer = Answer(kind, started, monotonic() - started, NO_ANSWER, *tokens)
+            answer = Answer(kind, started, monotonic() - started, NO_ANSWER, headers)
         self.answers.append(answer)
         return answer
 
@@ -68,8 +75,17 @@ class Clients:
     def new_voucher(self):
         return self.cluster.bot.voucher(self.cluster)
 
+    def sign_with_new_voucher(self):
+        return self.sign(voucher=self.new_voucher())
+
     def reader(self):
         return self.send("reader", {})
+
+    def reading_view(self):
+        return self.send("reads", {}, "/news/read")
+
+    def writing_view(self):
+        return self.send("writes", {}, "/news/read-then-write")
 
     def trespasser(self):
         return self.send("trespasser", {}, CLOSED)

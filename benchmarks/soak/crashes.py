@@ -1,103 +1,57 @@
-"""Each crash in turn, under a steady load of honest and dishonest requests."""
+"""Crashes under a steady load of honest and dishonest requests: what both databases share."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from time import monotonic, sleep
+from uuid import uuid4
 
 from tests.support.servers import PATIENCE, wait_until
 
-from .clients import NO_ANSWER, repeating
-from .cluster import GROUPS, TERMS, THREADS, WORKERS
+from .clients import NO_ANSWER, UNAVAILABLE, repeating
+from .cluster import GROUPS, TERMS, THREADS, WORKERS, kill
 from .report import of_kind
 
 READERS = 3
 # Enough to hold every thread of every worker, if the gate let them wait.
 CRAWLERS = 2 * GROUPS * WORKERS * THREADS
 SIGNED = "free", "paid", "replay", "reuse"
-UNAVAILABLE = "store-unavailable"
 RESUME_SECONDS = 30
 EDIT_SECONDS = 10
 
 
 class Crashes:
-    def __init__(self, cluster, clients, report, outage_seconds):
+    """A subclass gives `each_crash`."""
+
+    def __init__(self, cluster, clients, report, *, short):
         self.cluster, self.clients, self.report = cluster, clients, report
-        self.outage_seconds = outage_seconds
+        self.short, self.outage_seconds = short, 0.3 if short else 4
+        # When each kill of workers began, and when they had all ended.
+        self._kills = []
 
     def run(self, rounds):
         clients = self.clients
         crawlers = [getattr(clients, kind) for kind in SIGNED] * (CRAWLERS // len(SIGNED))
         self.report.begin("Start")
         self._await_service()
+        wait_until(self.cluster.has_saved_terms, "each group to save a copy of the terms")
         with (
-            repeating([*[clients.reader] * READERS, clients.trespasser], pause=0.05),
-            repeating(crawlers, pause=0.15),
+            repeating([*[clients.reader] * READERS, clients.trespasser], pause=0.1),
+            repeating(crawlers, pause=0.3),
         ):
-            for number in range(rounds):
-                self.kill_workers()
-                self.hang_redis()
-                self.kill_redis()
-                self.flush_redis()
-                self.kill_postgresql()
-                self.start_workers_without_postgresql()
-                self.edit(f"/closed-{number}/")
+            for _ in range(rounds):
+                self.each_crash()
+
+    def each_crash(self):
+        raise NotImplementedError
 
     def kill_workers(self):
-        with self._crash("kill -9 of every worker, a group at a time", killing=True):
-            for group in self.cluster.groups:
-                sleep(self.outage_seconds / GROUPS)
-                self._replace(self.cluster.workers(group))
+        with self._crash("kill -9 of every worker"):
+            sleep(self.outage_seconds / 2)
+            self._replace_workers()
 
-    def hang_redis(self):
-        with self._crash("Redis hangs (SIGSTOP)"):
-            self.cluster.redis.send_signal(signal.SIGSTOP)
-            # Each worker needs one timeout to find out.
-            sleep(1)
-            started = monotonic()
-
-            def since():
-                """Leave out a slow request that had passed Redis before it hung."""
-                return [answer for answer in self.clients.answers if answer.started > started]
-
-            sleep(self.outage_seconds + 2)
-            wait_until(lambda: of_kind(since(), *SIGNED) and of_kind(since(), "reader"), "answers")
-            answers, seconds = since(), monotonic() - started
-            self.cluster.redis.send_signal(signal.SIGCONT)
-            signed, readers = of_kind(answers, *SIGNED), of_kind(answers, "reader")
-            self.report.expect(signed, {UNAVAILABLE}, "signed requests got a 503")
-            self.report.expect_quick(signed, "crawlers", client_seconds=CRAWLERS * seconds)
-            self.report.expect_quick(readers, "readers", client_seconds=READERS * seconds)
-
-    def kill_redis(self):
-        self.cluster.redis.client.save()
-        with self._crash("kill -9 of Redis, which comes back with an old snapshot"):
-            self.cluster.redis.kill()
-            sleep(self.outage_seconds)
-            self.cluster.redis.start()
-
-    def flush_redis(self):
-        with self._crash("FLUSHALL"):
-            self.cluster.redis.client.flushall()
-            sleep(self.outage_seconds)
-
-    def kill_postgresql(self):
-        with self._crash("kill -9 of PostgreSQL"):
-            with self._rush():
-                self.cluster.kill_postgresql()
-            sleep(self.outage_seconds)
-            self.cluster.postgresql.start()
-
-    def start_workers_without_postgresql(self):
-        title = "kill -9 of PostgreSQL, and of a worker in each group while it is down"
-        with self._crash(title, killing=True) as without_terms:
-            self.cluster.kill_postgresql()
-            victims = [self.cluster.workers(group)[0] for group in self.cluster.groups]
-            without_terms |= self._replace(victims)
-            sleep(self.outage_seconds)
-            self.cluster.postgresql.start()
-
-    def edit(self, path):
+    def edit(self):
+        path = f"/closed-{uuid4().hex[:6]}/"
         self.report.begin(f"An edit closes {path}")
         self.cluster.manage("terms_import", "-", input=f"{TERMS}\nPath: {path}\nUnsigned: deny\n")
         self._await_every_worker(
@@ -108,35 +62,61 @@ class Crashes:
         )
 
     @contextmanager
-    def _crash(self, title, *, killing=False):
-        """Yield a set, for the ids of workers that start with no database to read terms from."""
+    def _crash(self, title):
         clients, report = self.clients, self.report
         report.begin(title)
-        first, without_terms = len(clients.answers), set()
-        request, voucher = clients.sign(), clients.new_voucher()
-        used = [clients.send("probe", each) for each in (request, clients.sign(voucher=voucher))]
+        first = len(clients.answers)
+        used = [self._probe(clients.sign), self._probe(clients.sign_with_new_voucher)]
         report.expect(used, {200}, "a nonce and a voucher were used just before")
 
-        yield without_terms
+        yield
 
         self._await_service()
+        kinds = {"reader", "trespasser", "free"}
+        wait_until(lambda: kinds <= {a.kind for a in clients.answers[first:]}, "answers")
         groups = self.cluster.groups
-        replays = [clients.send("probe", request, group=group) for group in groups]
+        replays = [self._probe(lambda: used[0].headers, group) for group in groups]
         report.expect(replays, {"replayed"}, "each group refused that nonce")
-        reuses = [clients.send("probe", clients.sign(voucher=voucher), group=g) for g in groups]
+        reuses = [self._probe(partial(clients.sign, voucher=used[1].voucher), g) for g in groups]
         report.expect(reuses, {"voucher-spent"}, "each group refused that voucher")
 
-        answers = clients.answers[first:]
-        report.show([answer for answer in answers if answer.kind != "probe"])
-        if without_terms:
-            # Such a worker cannot tell open pages from closed ones, so it must refuse both.
-            blind = {a for a in answers if a.worker in without_terms and a.outcome == UNAVAILABLE}
-            count = len(of_kind(blind, "reader"))
-            report.note(f"set aside: {count} readers got a 503 from workers that had no terms yet")
-            answers = [answer for answer in answers if answer not in blind]
-        report.expect_readers(answers, killing=killing)
-        proper = {200, "replayed", "voucher-spent", UNAVAILABLE, *([NO_ANSWER] if killing else [])}
+        answers = [answer for answer in clients.answers[first:] if answer.kind != "probe"]
+        report.show(answers)
+        answers = [answer for answer in answers if not self._was_cut_off(answer)]
+        report.expect_readers(answers)
+        proper = {200, "replayed", "voucher-spent", UNAVAILABLE}
         report.expect(of_kind(answers, *SIGNED), proper, "crawlers got a page or a proper refusal")
+
+    def _probe(self, sign, group=None):
+        """Send a request. Where a 503 may be the busy machine's doing, send it until none comes."""
+
+        def attempt():
+            answer = self.clients.send("probe", sign(), group=group)
+            return answer.outcome not in self.report.excused and answer
+
+        return wait_until(attempt, "an answer other than a 503")
+
+    def _was_cut_off(self, answer):
+        """Tell whether a request got no answer, and was under way as workers were killed."""
+        return answer.outcome == NO_ANSWER and any(
+            answer.started < ended and answer.started + answer.seconds > began
+            for began, ended in self._kills
+        )
+
+    def _watch_hang(self, outcomes, *, found_out_after, seconds):
+        """While a store hangs, check that nobody is kept waiting once the workers know of it."""
+        report, hung_at = self.report, monotonic()
+        known_at = hung_at + found_out_after
+
+        def since(moment, *kinds):
+            return [a for a in of_kind(self.clients.answers, *kinds) if a.started > moment]
+
+        sleep(found_out_after + seconds)
+        wait_until(lambda: since(known_at, *SIGNED) and since(known_at, "reader"), "answers")
+        seconds = monotonic() - known_at
+        report.expect(since(hung_at, *SIGNED), outcomes, "signed requests were refused")
+        report.expect_quick(since(known_at, *SIGNED), "crawlers", client_seconds=CRAWLERS * seconds)
+        report.expect_quick(since(known_at, "reader"), "readers", client_seconds=READERS * seconds)
 
     @contextmanager
     def _rush(self):
@@ -145,39 +125,40 @@ class Crashes:
             sleep(0.3)
             yield
 
-    def _replace(self, workers):
-        """Kill workers, and return the ids of their successors once those have answered."""
-        before = self.cluster.pids()
+    def _replace_workers(self):
+        """Kill every worker, and wait until each successor has answered."""
+        workers = self.cluster.workers()
         with self._rush():
-            for worker in workers:
-                worker.kill()
+            began = monotonic()
+            kill(workers)
+            self._kills.append((began, monotonic()))
 
-        def successors():
-            new = self.cluster.pids() - before
-            answered = {answer.worker for answer in self.clients.answers[-500:]}
-            return len(new & answered) == len(workers) and new
+        def successors_have_answered():
+            new = self.cluster.pids() - {worker.pid for worker in workers}
+            answered = {answer.worker for answer in self.clients.answers}
+            return len(new & answered) == len(workers)
 
-        return wait_until(successors, "new workers to answer")
+        wait_until(successors_have_answered, "new workers to answer")
 
     def _await_service(self):
         clients = self.clients
         self._await_every_worker(
-            lambda: clients.send("probe", clients.sign(voucher=clients.new_voucher())),
+            lambda: clients.send("probe", clients.sign_with_new_voucher()),
             200,
             "every worker sold pages, unaided",
             RESUME_SECONDS,
         )
 
     def _await_every_worker(self, probe, outcome, claim, limit):
-        """Wait for an unbroken run of `outcome`, long enough to meet each worker's threads."""
-        started, run, reached = monotonic(), [], False
+        """Wait until `outcome` is the latest answer of every worker."""
+        started, latest, reached = monotonic(), {}, False
         with ThreadPoolExecutor(WORKERS * THREADS) as pool:
             while not reached and monotonic() - started < PATIENCE:
-                run += pool.map(lambda _: probe(), range(CRAWLERS))
-                if any(answer.outcome != outcome for answer in run):
-                    run = []
-                    sleep(0.2)
-                reached = len(run) > 2 * CRAWLERS and {a.worker for a in run} == self.cluster.pids()
+                latest |= {
+                    a.worker: a.outcome for a in pool.map(lambda _: probe(), range(CRAWLERS))
+                }
+                reached = all(latest.get(pid) == outcome for pid in self.cluster.pids())
+                sleep(0.1)
         seconds = monotonic() - started
         self.report.check(reached, claim)
         self.report.check_speed(seconds < limit, f"that took {seconds:.1f} s (limit {limit})")

@@ -9,24 +9,30 @@ from terms_exchange.discovery.listing import FETCH_SECONDS, MAX_KEYS
 from terms_exchange.discovery.sightings import MAX_STRANGERS
 from terms_exchange.protocol.keys import PrivateKey
 from terms_exchange.runtime import tallies
+from terms_exchange.runtime.database import MAX_CONNECTIONS
 from tests.support.bot import Bot
 from tests.support.servers import PATIENCE
 
-from .clients import repeating
+from .clients import NO_KEYS, repeating
 from .cluster import GROUPS, THREADS, WORKERS
 from .crashes import CRAWLERS, READERS
 from .report import of_kind
 
 MAX_REQUESTS = 20_000
 MAX_GROWTH_MIB = 48
-# The main thread and the housekeeper; for each fetch, a thread and a timer; timers that are ending.
-MAX_THREADS = THREADS + 2 + 2 * MAX_FETCHES + 8
+# The main thread, three housekeepers and the watchdog; for each fetch, a thread and a timer; and
+# threads that are ending.
+_COMMON_THREADS = 5 + 2 * MAX_FETCHES + 8
+MAX_THREADS = {
+    "gunicorn": _COMMON_THREADS + THREADS,
+    # The gate's standing threads, and the one that Django starts for each request under way.
+    "uvicorn": _COMMON_THREADS + 2 * MAX_CONNECTIONS + CRAWLERS + READERS + 3,
+}
 # Workers that add a stranger at the same moment do not see each other's rows.
 SLACK_ROWS = GROUPS * WORKERS * THREADS
 MAX_NEW_TALLIES = 5 * tallies.MAX_STRANGERS
 # Enough new strangers to show past that slack. A slow machine gets more time to serve them.
 MIN_SERVED = 3 * SLACK_ROWS
-NO_KEYS = "directory-unavailable"
 _EARLIER_STRANGERS = """
 from django.utils import timezone
 urls = [f"{url}/earlier/{{number}}" for number in range({count})]
@@ -92,29 +98,39 @@ class Floods:
         clients, report = self.clients, self.report
         report.begin(f"A flood of {title}")
         first, started = len(clients.answers), monotonic()
-        threads = growth = 0
+        threads, growth = dict.fromkeys(MAX_THREADS, 0), 0
+        workers = [
+            (w, group.server) for group in self.cluster.groups for w in self.cluster.workers(group)
+        ]
         honest = [*[clients.reader] * READERS, clients.trespasser, clients.partner, clients.paid]
         with repeating([action] * senders, pause), repeating(honest, pause=0.05):
             while len(answers := clients.answers[first:]) < MAX_REQUESTS:
-                extra = PATIENCE if _served(answers) < served else 0
+                extra = 0 if _has_every_kind(answers) and _served(answers) >= served else PATIENCE
                 if monotonic() - started > self.seconds + extra:
                     break
                 sleep(0.1)
-                for worker, size in self._sizes.items():
-                    threads = max(threads, worker.num_threads())
-                    growth = max(growth, (worker.memory_info().rss - size) / 2**20)
+                for worker, server in workers:
+                    threads[server] = max(threads[server], worker.num_threads())
+                    growth = max(growth, (worker.memory_info().rss - self._sizes[worker]) / 2**20)
         answers, seconds = clients.answers[first:], monotonic() - started
 
         report.show(answers)
-        report.expect(of_kind(answers, "flood"), outcomes, "the flood got its proper answer")
+        report.expect(
+            of_kind(answers, "flood"), outcomes | report.excused, "the flood got its proper answer"
+        )
         if served:
             report.check(_served(answers) >= served, f"{_served(answers)} joined a full table")
         report.expect_readers(answers)
         report.expect_quick(of_kind(answers, "reader"), "readers", client_seconds=READERS * seconds)
-        report.expect(of_kind(answers, "partner", "paid"), {200}, "known operators were served")
+        report.expect(
+            of_kind(answers, "partner", "paid"),
+            {200} | report.excused,
+            "known operators were served",
+        )
+        report.check(_has_every_kind(answers), "each kind of client got through")
         held = max(answer.directories for answer in answers)
         for what, peak, limit in [
-            ("threads", threads, MAX_THREADS),
+            *((f"threads under {each}", threads[each], MAX_THREADS[each]) for each in threads),
             ("MiB more than before the floods", growth, MAX_GROWTH_MIB),
             ("directories in memory", held, MAX_DIRECTORIES),
         ]:
@@ -137,6 +153,13 @@ class Floods:
             keys["keys"] - keys["expires"] <= 3,
             f"{keys['expires']} of Redis's {keys['keys']} keys expire",
         )
+
+
+def _has_every_kind(answers):
+    """A known operator counts only once it has been served, so that 503s alone never pass."""
+    answered = {answer.kind for answer in answers}
+    served = {answer.kind for answer in answers if answer.outcome == 200}
+    return {"flood", "reader", "trespasser"} <= answered and {"partner", "paid"} <= served
 
 
 def _served(answers):

@@ -1,12 +1,15 @@
+import os
+
+from django.utils.deprecation import MiddlewareMixin
+
 from terms_exchange.runtime import worker
 
 
-def count_directories(get_response):
-    """Say how many key directories the worker holds, which is too little to show in its size."""
+class Gauges(MiddlewareMixin):
+    """Say which worker answered, and how many key directories it holds."""
 
-    def middleware(request):
-        response = get_response(request)
+    def process_response(self, request, response):
+        response["Worker"] = os.getpid()
+        # They are too little to show in the worker's size.
         response["Directories"] = len(worker.current().keyring._held)
         return response
-
-    return middleware

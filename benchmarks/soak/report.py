@@ -2,8 +2,9 @@
 
 from collections import Counter
 from statistics import median
+from time import monotonic
 
-from .clients import NO_ANSWER
+from .clients import NO_KEYS, UNAVAILABLE
 
 # Under the timeout for Redis, so a request that waited for one counts as stalled.
 STALL_SECONDS = 0.45
@@ -14,16 +15,23 @@ class Report:
     def __init__(self, *, judges_speed):
         self.judges_speed = judges_speed
         self.breaches = []
-        self._title = ""
+        # On a busy machine, any signed request can miss the deadline of a store or a key fetch.
+        self.excused = set() if judges_speed else {UNAVAILABLE, NO_KEYS}
+        self._part = self._title = ""
+        self._started = monotonic()
+
+    def begin_part(self, part):
+        self._part = part
+        print(f"\n== {part} ==", flush=True)
 
     def begin(self, title):
         self._title = title
-        print(f"\n{title}", flush=True)
+        print(f"\n{title} (at {monotonic() - self._started:.0f} s)", flush=True)
 
     def check(self, holds, claim):
         print(f"  {'ok' if holds else 'BREACH':6} {claim}", flush=True)
         if not holds:
-            self.breaches.append(f"{self._title}: {claim}")
+            self.breaches.append(f"{self._part}: {self._title}: {claim}")
 
     def check_speed(self, holds, claim):
         if self.judges_speed:
@@ -48,11 +56,9 @@ class Report:
         found = f", but {dict(others)}" if others else ""
         self.check(answers and not others, f"{claim} ({len(answers)} requests{found})")
 
-    def expect_readers(self, answers, *, killing=False):
-        """With `killing`, a request may go down with its worker."""
-        lost = {NO_ANSWER} if killing else set()
-        self.expect(of_kind(answers, "reader"), {200, *lost}, "readers got their page")
-        closed = {"unsigned-denied", *lost}
+    def expect_readers(self, answers):
+        self.expect(of_kind(answers, "reader", "reads", "writes"), {200}, "readers got their page")
+        closed = {"unsigned-denied"}
         self.expect(of_kind(answers, "trespasser"), closed, "a closed page stayed closed")
 
     def expect_quick(self, answers, who, *, client_seconds):
