@@ -1,7 +1,11 @@
 """One view, which misbehaves as the last segment of its path asks."""
 
 import time
+from pathlib import Path
+from uuid import uuid4
 
+from django.contrib.auth.models import Group
+from django.db import transaction
 from django.http import (
     Http404,
     HttpResponse,
@@ -32,6 +36,33 @@ def missing(request):
 def slow(request):
     time.sleep(0.3)
     return story(request)
+
+
+def waits(request):
+    """Leave a file in the folder that the query names, and wait for a test to remove it."""
+    marker = Path(request.GET["in"], uuid4().hex)
+    marker.touch()
+    while marker.exists():
+        time.sleep(0.05)
+    return story(request)
+
+
+def reads(request):
+    Group.objects.count()
+    return story(request)
+
+
+@transaction.atomic
+def reads_and_waits(request):
+    Group.objects.count()
+    return waits(request)
+
+
+@transaction.atomic
+def reads_waits_and_writes(request):
+    response = reads_and_waits(request)
+    Group.objects.create(name=uuid4().hex)
+    return response
 
 
 def teaser(request):
@@ -67,6 +98,10 @@ BEHAVIOURS = {
     "raises": raises,
     "missing": missing,
     "slow": slow,
+    "waits": waits,
+    "reads": reads,
+    "reads-and-waits": reads_and_waits,
+    "reads-waits-and-writes": reads_waits_and_writes,
     "teaser": teaser,
     "paywall": paywall,
     "public": public,
