@@ -4,7 +4,7 @@ import socket
 from contextlib import suppress
 from math import ceil
 from time import monotonic
-from typing import Any
+from typing import Any, NoReturn
 
 from django.db import OperationalError, connections, router
 
@@ -46,8 +46,8 @@ class OwnConnection:
         elif connection.errors_occurred or idle > CHECK_AFTER_SECONDS:
             connection.errors_occurred = False
             if idle > REOPEN_AFTER_SECONDS or not connection.is_usable():
-                if monotonic() - now >= self._patience:
-                    # Connecting again would make the caller wait twice.
+                if monotonic() - now >= self._patience / 2:
+                    # The server hangs, so connecting again would make the caller wait twice.
                     self.close()
                     raise OperationalError("The database did not answer in time.")
                 self._reopen()
@@ -75,6 +75,7 @@ class OwnConnection:
         connection.settings_dict = connection.settings_dict | own
         share_between_threads(connection)
         connection.ensure_connection()
+        connection.get_new_connection = _refuse_to_reconnect
         if connection.vendor == "sqlite":
             wait_without_a_lock(connection, self._patience)
         elif connection.vendor == "postgresql":
@@ -93,3 +94,11 @@ class OwnConnection:
             # With these, the system gives up on a server that the network has lost.
             return {"keepalives_idle": seconds, "tcp_user_timeout": seconds * 1000} | options
         return options | {"read_timeout": seconds, "write_timeout": seconds}
+
+
+def _refuse_to_reconnect(parameters: object) -> NoReturn:
+    """Django reconnects by itself after a failed rollback, which only `open` may do.
+
+    The caller would wait a second time, and `interrupt` would not know the new socket.
+    """
+    raise OperationalError("The connection to the database was lost.")

@@ -126,7 +126,15 @@ class Database:
         return monotonic() - min(self._lent_at.copy().values(), default=inf)
 
     def _watch(self) -> None:
-        while not self._closed.wait(self.timeout - max(self._longest_wait(), 0) % self.timeout):
-            for own, lent_at in self._lent_at.copy().items():
-                if monotonic() - lent_at >= self.timeout:
-                    own.interrupt()
+        while not self._closed.wait(self._interrupt_overdue()):
+            pass
+
+    def _interrupt_overdue(self) -> float:
+        """End each use that is past its deadline, and return the seconds until the next is."""
+        next_due = self.timeout
+        for own, lent_at in self._lent_at.copy().items():
+            if (left := lent_at + self.timeout - monotonic()) > 0:
+                next_due = min(next_due, left)
+            else:
+                own.interrupt()
+        return next_due

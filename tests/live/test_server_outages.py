@@ -37,18 +37,6 @@ def pay(site, voucher, target=STORY):
     return bot.get(site, target, "train-ai", voucher=voucher)
 
 
-def pay_once_released(site, voucher):
-    refusals = UNAVAILABLE, "voucher-spent"
-    return wait_until(
-        lambda: (reply := pay(site, voucher)).outcome not in refusals and reply, "the release"
-    )
-
-
-def saved_copy(site):
-    copies = wait_until(lambda: list(site.folder.glob("terms-exchange-" + "?" * 32)), "the copy")
-    return copies[0]
-
-
 @pytest.fixture(scope="module", params=["postgresql uvicorn", "mariadb gunicorn"])
 def deployment(request):
     database, program = request.param.split()
@@ -92,11 +80,14 @@ def test_a_database_that_hangs_during_the_view_spends_nothing(site, server):
             room.empty()
 
     assert room.outcomes[-1] == UNAVAILABLE
-    assert pay_once_released(site, voucher).outcome == 200
+    # By the rows, because a hold that nobody released would also lapse in the end.
+    holds = "print(VoucherUse.objects.exclude(held_until=None).count())"
+    wait_until(lambda: site.shell(holds) == "0\n", "the release")
+    assert when_available(lambda: pay(site, voucher)).outcome == 200
 
 
 def test_a_worker_that_starts_with_no_database_goes_by_the_saved_terms(site, server):
-    saved_copy(site)
+    wait_until(lambda: list(site.folder.glob("terms-exchange-" + "?" * 32)), "the saved copy")
     site.kill()
 
     with hung(server):

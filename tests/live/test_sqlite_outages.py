@@ -34,15 +34,19 @@ def shared_site():
 
 @pytest.fixture
 def site(shared_site):
+    if not shared_site.process:
+        shared_site.start()
     assert when_available(lambda: bot.get(shared_site, STORY)).outcome == 200
     return shared_site
 
 
 @pytest.fixture
-def stopped(site):
+def stopped(shared_site):
     """The site with no worker, and no saved copy of its terms. A test may damage its database."""
-    site.kill()
-    forget_terms(site)
+    site = shared_site
+    site.stop()
+    for copy in site.folder.glob("terms-exchange-*"):
+        copy.unlink()
     files = [Path(site.database["NAME"]), site.folder / "site_settings.py"]
     with closing(sqlite3.connect(files[0])) as database:
         contents = [database.serialize(), files[1].read_bytes()]
@@ -52,16 +56,10 @@ def stopped(site):
     Path(f"{files[0]}-journal").unlink(missing_ok=True)
     for file, content in zip(files, contents, strict=True):
         file.write_bytes(content)
-    site.start()
 
 
 def register(site):
     bot.register(site, "--rate-limit=100000")
-
-
-def forget_terms(site):
-    for copy in site.folder.glob("terms-exchange-*"):
-        copy.unlink()
 
 
 def test_readers_share_the_file_inside_their_transactions(site):
