@@ -1,6 +1,8 @@
 """Readers of a site whose SQLite file, with stock options, is busy, full or not yet migrated."""
 
 import sqlite3
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -18,10 +20,15 @@ from tests.live.outages import (
     when_available,
 )
 from tests.support.bot import Bot, send
-from tests.support.servers import Site, wait_until
+from tests.support.servers import PATIENCE, Site, run, wait_until
 
 pytestmark = pytest.mark.own_servers
 
+# A write that waited in SQLite's own way would keep this reader out for 5 s.
+READ = """
+import sqlite3, sys
+print(sqlite3.connect(sys.argv[1], timeout=3).execute("SELECT * FROM auth_group").fetchall())
+"""
 bot = Bot()
 
 
@@ -69,12 +76,18 @@ def test_readers_share_the_file_inside_their_transactions(site):
     assert room.outcomes == [200] * 8
 
 
-def test_a_long_read_costs_signed_requests_and_no_reader(site):
-    with WaitingRoom(site, "/news/reads-and-waits") as room:
-        room.enter(partial(send, site))
-        assert bot.get(site, STORY).outcome == UNAVAILABLE
-        # The trial write is waiting for the file all this while.
-        assert {send(site, "/news/reads").outcome for _ in range(20)} == {200}
+def test_a_write_that_waits_for_a_long_read_shuts_out_no_reader(site):
+    def read():
+        # In another process, because the connections of one share their locks.
+        return run(sys.executable, "-c", READ, site.database["NAME"])
+
+    with closing(sqlite3.connect(site.database["NAME"], timeout=PATIENCE)) as backup:
+        backup.executescript("BEGIN; SELECT count(*) FROM auth_group")
+        with ThreadPoolExecutor() as pool:
+            signed = pool.submit(bot.get, site, STORY)
+            wait_until(lambda: read() and signed.done(), "the deadline")
+        assert signed.result().outcome == UNAVAILABLE
+        assert send(site, "/news/reads").outcome == 200
     assert when_available(lambda: bot.get(site, STORY)).outcome == 200
 
 
