@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from time import monotonic
 
@@ -30,25 +31,27 @@ def main():
     # The short form shares its machine with other tests, so it shows speeds and judges none.
     started, report = monotonic(), Report(judges_speed=not options.short)
     print(f"{WORKERS} gunicorn workers of {THREADS} threads, and {WORKERS} uvicorn workers")
-    with _audited(PostgreSQLCluster, report) as (cluster, clients):
-        PostgreSQLCrashes(cluster, clients, report, short=options.short).run(options.rounds)
-        Floods(cluster, clients, report, seconds=1 if options.short else 12).run()
-    with _audited(SQLiteCluster, report) as (cluster, clients):
-        SQLiteCrashes(cluster, clients, report, short=options.short).run(options.rounds)
+    with ExitStack() as postgresql_servers, ExitStack() as sqlite_servers:
+        with ThreadPoolExecutor() as pool:
+            postgresql = pool.submit(PostgreSQLCluster, postgresql_servers, patient=options.short)
+            sqlite = pool.submit(SQLiteCluster, sqlite_servers, patient=options.short)
+        with _audited(postgresql.result(), report) as (cluster, clients):
+            PostgreSQLCrashes(cluster, clients, report, short=options.short).run(options.rounds)
+            Floods(cluster, clients, report, seconds=1 if options.short else 12).run()
+        with _audited(sqlite.result(), report) as (cluster, clients):
+            SQLiteCrashes(cluster, clients, report, short=options.short).run(options.rounds)
     print(f"\nIt took {monotonic() - started:.0f} s")
     print(f"Breaches: {len(report.breaches)}", *report.breaches, sep="\n  ")
     return bool(report.breaches)
 
 
 @contextmanager
-def _audited(cluster_class, report):
-    """Run a cluster for the length of the block, and then check its books."""
-    report.begin_part(cluster_class.title)
-    with ExitStack() as stack:
-        cluster = cluster_class(stack, patient=not report.judges_speed)
-        clients = Clients(cluster)
-        yield cluster, clients
-        check_books(cluster, clients.answers, report)
+def _audited(cluster, report):
+    """Give a cluster its clients, and check its books when the block ends."""
+    report.begin_part(cluster.title)
+    clients = Clients(cluster)
+    yield cluster, clients
+    check_books(cluster, clients.answers, report)
 
 
 if __name__ == "__main__":

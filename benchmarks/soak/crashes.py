@@ -9,7 +9,7 @@ from uuid import uuid4
 from tests.support.servers import PATIENCE, wait_until
 
 from .clients import NO_ANSWER, UNAVAILABLE, repeating
-from .cluster import GROUPS, TERMS, THREADS, WORKERS, kill
+from .cluster import DATABASE_TIMEOUT, GROUPS, TERMS, THREADS, WORKERS, kill
 from .report import of_kind
 
 READERS = 3
@@ -18,6 +18,8 @@ CRAWLERS = 2 * GROUPS * WORKERS * THREADS
 SIGNED = "free", "paid", "replay", "reuse"
 RESUME_SECONDS = 30
 EDIT_SECONDS = 10
+# Less than it takes to wait out the deadline twice.
+HANG_WAIT_SECONDS = 1.75 * DATABASE_TIMEOUT
 
 
 class Crashes:
@@ -62,7 +64,7 @@ class Crashes:
         )
 
     @contextmanager
-    def _crash(self, title):
+    def _crash(self, title, *, hangs=False):
         clients, report = self.clients, self.report
         report.begin(title)
         first = len(clients.answers)
@@ -82,6 +84,11 @@ class Crashes:
 
         answers = [answer for answer in clients.answers[first:] if answer.kind != "probe"]
         report.show(answers)
+        if hangs:
+            # Only now, since a request that waits out the whole hang is answered after it.
+            longest = max(answer.seconds for answer in answers)
+            claim = f"the longest wait was {longest:.1f} s (limit {HANG_WAIT_SECONDS})"
+            report.check_speed(longest < HANG_WAIT_SECONDS, claim)
         answers = [answer for answer in answers if not self._was_cut_off(answer)]
         report.expect_readers(answers)
         proper = {200, "replayed", "voucher-spent", UNAVAILABLE}

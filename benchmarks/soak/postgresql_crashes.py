@@ -23,7 +23,7 @@ class PostgreSQLCrashes(Crashes):
         self.edit()
 
     def hang_redis(self):
-        with self._crash("Redis hangs (SIGSTOP)"):
+        with self._crash("Redis hangs (SIGSTOP)", hangs=True):
             self.cluster.redis.send_signal(signal.SIGSTOP)
             self._watch_hang({UNAVAILABLE}, found_out_after=1, seconds=self.outage_seconds)
             self.cluster.redis.send_signal(signal.SIGCONT)
@@ -42,7 +42,7 @@ class PostgreSQLCrashes(Crashes):
 
     def hang_postgresql(self):
         title = "PostgreSQL hangs (SIGSTOP of the server and its backends)"
-        with self._crash(title), self.cluster.hung_postgresql():
+        with self._crash(title, hangs=True), self.cluster.hung_postgresql():
             # Redis still knows a replay.
             self._watch_hang(
                 {UNAVAILABLE, "replayed"},

@@ -33,7 +33,8 @@ class SQLiteCrashes(Crashes):
             self.report.expect(signed, proper, "the views left room for signed requests")
 
     def read_from_outside(self):
-        with self._crash("Another program holds a read open"), self.cluster.outside_reader():
+        title = "Another program holds a read open"
+        with self._crash(title, hangs=True), self.cluster.outside_reader():
             # In the long form, this outlasts the 5 s for which a view waits for a lock.
             self._watch_hang(
                 {UNAVAILABLE, "replayed"},
