@@ -156,7 +156,7 @@ def test_edits_and_revocations_do_not_wait_for_a_frozen_sealer(pooled, link):
     wait_until(lambda: revoked.get(pooled, STORY).outcome == 200, "the operator")
 
     with link.transaction():
-        assert link.execute("UPDATE terms_exchange_loghead SET id = 1").rowcount == 1
+        link.execute("LOCK TABLE terms_exchange_loghead IN EXCLUSIVE MODE")
         assert bot.get(pooled, STORY).outcome == 200
         wait_until(lambda: count(link, "pg_locks WHERE NOT granted"), "the worker's sealer")
 
