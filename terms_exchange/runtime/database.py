@@ -13,7 +13,7 @@ from threading import Event, Thread
 from time import monotonic
 from typing import Any, TypeVar
 
-from django.db import Error, OperationalError, connections
+from django.db import Error, InterfaceError, OperationalError, connections
 
 from ..blocking import before_blocking
 from ..conf import config
@@ -79,16 +79,15 @@ class Database:
 
     def catch_up(self) -> None:
         """Do what was postponed. After a missed deadline, first find out whether writes work."""
-        if self._is_down:
+        was_down = self._is_down
+        if was_down:
             self._lend(lambda: sql.delete(PendingReceipt.objects.filter(pk=-1)))
-        for _ in range(len(self._postponed)):
-            work = self._postponed.popleft()
-            try:
-                self._lend(work)
-            except Error:
-                self._postponed.append(work)
-                raise
-        self._is_down = False
+        try:
+            self._do_postponed()
+        finally:
+            # Only now, so that a buyer who retries finds its hold released.
+            if was_down:
+                self._is_down = False
 
     def close(self) -> None:
         self._closed.set()
@@ -121,6 +120,15 @@ class Database:
             self._lent_at.pop(own, None)
             self._idle.append(own)
             self._tickets.put(None)
+
+    def _do_postponed(self) -> None:
+        for _ in range(len(self._postponed)):
+            work = self._postponed.popleft()
+            try:
+                self._lend(work)
+            except (OperationalError, InterfaceError):
+                self._postponed.append(work)
+                raise
 
     def _longest_wait(self) -> float:
         return monotonic() - min(self._lent_at.copy().values(), default=inf)

@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from django.core.exceptions import DisallowedHost
-from django.db import Error
 from django.http import HttpRequest
 from django.http.request import split_domain_port
 
 from ..crawlers.index import CrawlerIndex
 from ..dialects.robots import Agent
+from ..ledger.signing import public_keys
 from ..models import Crawler, Generation, Issuer, Operator, Origin, PathRule, Revision
 from ..payments import registry
 from ..payments.contract import PaymentMethod
@@ -65,8 +65,10 @@ class Snapshot:
     payment_methods: list[PaymentMethod] | None = None
     # By kind and URL.
     issuers: dict[tuple[str, str], KeySource] = field(default_factory=dict)
+    # The site's own, for when the database does not answer.
+    public_keys: KeySet = field(default_factory=KeySet)
     # Why a part is missing, such as a migration that has yet to run.
-    error: Error | None = None
+    error: Exception | None = None
     # Read when a request first needs it, since the first reading makes the key.
     signing_key: PrivateKey | None = None
 
@@ -96,6 +98,7 @@ class Snapshot:
         with snapshot._part():
             snapshot.payment_methods = [method() for method in registry.methods()]
         with snapshot._part():
+            snapshot.public_keys = public_keys()
             snapshot.load_referrers()
         return snapshot
 
@@ -130,7 +133,7 @@ class Snapshot:
         """Load something that readers can do without."""
         try:
             yield
-        except Error as error:
+        except Exception as error:
             self.error = error
 
 

@@ -51,8 +51,6 @@ class Worker:
         )
         # Those of requests that this worker let through to a view before claiming their nonces.
         self.recent_signatures: set[bytes] = set()
-        # The last list of the site's public keys, for when the database does not answer.
-        self.key_directory: bytes | None = None
         # When a refusal last logged a traceback, by the monotonic clock.
         self.traceback_logged_at = -inf
         self.housekeepers = self._housekeepers()

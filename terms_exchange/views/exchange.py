@@ -39,19 +39,19 @@ def terms(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
 @require_safe
 def key_directory(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
     worker = workers.current()
-    key = worker.signing_key(snapshot)
     try:
+        worker.signing_key(snapshot)
         # Another worker may be signing with a key that this one has yet to load.
-        worker.key_directory = compact_json(worker.database.run(public_keys).as_json()).encode()
+        snapshot.public_keys = worker.database.run(public_keys)
     except Error:
-        if worker.key_directory is None:
+        if not any(snapshot.public_keys):
             raise
-    body = worker.key_directory
+    key, body = snapshot.signing_key, compact_json(snapshot.public_keys.as_json()).encode()
     site = snapshot.site_for(request)
     address = site.address_of(request) if site else request_address(request)
     headers = {"Cache-Control": f"max-age={DIRECTORY_MAX_AGE}"}
     # Signing for any host that asks would let a stranger pass our keys off as their own.
-    if address.is_ours:
+    if key and address.is_ours:
         headers |= sign_directory(
             body, address.authority, key, now=time(), lifetime=DIRECTORY_SIGNATURE_LIFETIME
         )

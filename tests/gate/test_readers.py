@@ -7,6 +7,7 @@ from django.urls import reverse_lazy
 from terms_exchange.models import Operator
 from terms_exchange.publishing.publisher import add_origin
 from terms_exchange.runtime import under_test, worker
+from terms_exchange.runtime.database import Database
 from terms_exchange.runtime.housekeeper import Housekeeper
 from terms_exchange.runtime.snapshot import Snapshot
 from terms_exchange.testing import Crawler, publish_terms, receipt_of
@@ -183,3 +184,13 @@ def test_a_host_that_is_not_allowed_is_left_to_django(send, terms, settings):
     settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if "Common" not in name]
     assert send("/healthz", {"Host": "192.0.2.7:8000"}).content == STORY
     assert send("/private/a", {"Host": "192.0.2.7:8000"}).status_code == 400
+
+
+def test_the_key_directory_outlasts_the_database(send, crawler, monkeypatch):
+    def fail(*arguments):
+        raise OperationalError("the database is down")
+
+    assert receipt_of(crawler.get("/news/a", purpose="research"))
+    worker.reset()
+    monkeypatch.setattr(Database, "run", fail)
+    assert len(send("/.well-known/http-message-signatures-directory").json()["keys"]) == 1

@@ -178,3 +178,9 @@ def test_a_method_that_was_removed_stops_the_close_and_the_check(crawler, redeem
     with pytest.raises(CommandError, match="Partial") as caught:
         terms_log("verify")
     assert caught.value.returncode == 3
+
+
+def test_a_method_that_cannot_load_stops_only_sales(send, redeem, monkeypatch):
+    monkeypatch.setattr(Coupons, "__init__", lambda self: {}["missing"])
+    assert send("/news/a").content == STORY
+    assert refusal(redeem("one")) == (503, "store-unavailable")

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 import pytest
-from django.db import Error, connection, connections, transaction
+from django.db import Error, IntegrityError, connection, connections, transaction
 
 from terms_exchange.models import Counter, LogHead
 from terms_exchange.runtime import connections as own
@@ -63,3 +63,13 @@ def test_a_missed_deadline_refuses_all_until_a_write_succeeds(transactional_db, 
         database.catch_up()
         database.run(count, 3)
     assert [*Counter.objects.order_by("pk").values_list("pk", flat=True)] == [2, 3]
+
+
+def test_a_postponed_job_that_can_never_work_is_dropped_and_refuses_nobody(database):
+    count(1)
+    database._is_down = True
+    database.postpone(lambda: count(1))
+    with pytest.raises(IntegrityError):
+        database.catch_up()
+    database.run(count, 2)
+    database.catch_up()
