@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from contextlib import nullcontext
 from functools import partial
+from itertools import product
 from math import ceil
 from statistics import median, quantiles
 from time import perf_counter
@@ -10,6 +11,7 @@ from time import perf_counter
 from ..measure import machine, markdown_table
 from ..sites import call
 from ..traffic import Traffic
+from .cases import CASES
 from .handlers import GATE, MIDDLEWARE, PASSTHROUGH
 from .setups import SERVERS, SETUPS, Setups
 from .tables import against_the_paper, comparison, side_by_side
@@ -60,13 +62,14 @@ class Bench:
                         _note_connections(setup, interface)
 
     def connections(self, setup):
+        results = {name: [[] for _ in CASES] for name, _, _ in CONNECTIONS}
         with self.setups.site(setup) as site:
-            results = {
-                name: self._in_process(
-                    site, interface, OURS, IN_PROCESS[interface], persistent=kept
-                )
-                for name, interface, kept in CONNECTIONS
-            }
+            # The ways take turns, so that a busy spell of the disk falls on them all.
+            for _, (name, interface, kept) in product(range(self.options.runs), CONNECTIONS):
+                plan = interface, kept, OURS, 1, self._scaled(IN_PROCESS[interface])
+                found = call(site, "benchmarks.gate.timing.in_process", *plan)
+                for runs, [run] in zip(results[name], found, strict=True):
+                    runs.append(run)
         _show(f"{SETUPS[setup]}, connections, in process", against_the_paper(results))
 
     def together(self, setup):
@@ -118,8 +121,8 @@ class Bench:
         headings = ["Server", "Sealer", "Receipts/s", "Readers", "Median", "99th percentile"]
         _show("PostgreSQL, readers without / with sealing", markdown_table(headings, rows))
 
-    def _in_process(self, site, interface, names, count, *, persistent=True):
-        plan = interface, persistent, names, self.options.runs, self._scaled(count)
+    def _in_process(self, site, interface, names, count):
+        plan = interface, True, names, self.options.runs, self._scaled(count)
         return call(site, "benchmarks.gate.timing.in_process", *plan)
 
     def _scaled(self, count):
