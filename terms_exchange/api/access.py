@@ -8,8 +8,10 @@ from django.http import HttpRequest
 from django.views.decorators.debug import sensitive_variables
 
 from ..conf import is_logged_in
-from ..gate.authenticate import check_rate, nonce_claim, verify
+from ..gate.authenticate import verify
+from ..gate.authorize import check_rate
 from ..gate.message import message_of
+from ..gate.nonces import claim_of
 from ..models import ApiToken
 from ..protocol.botauth import read_signed_request
 from ..runtime import worker as workers
@@ -86,6 +88,6 @@ def _signing_operator(request: HttpRequest) -> str:
     signed = read_signed_request(message_of(request, address))
     # A revoked operator is let in, since it is still billed for what it took.
     standing = verify(worker, worker.snapshot, signed, now)
-    worker.with_store(nonce_claim(worker, signed))
+    worker.with_store(claim_of(worker, signed))
     check_rate(worker, signed.operator, standing, now)
     return signed.operator

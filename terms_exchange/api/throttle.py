@@ -6,7 +6,7 @@ from time import time
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
-from ..gate.authenticate import MINUTE
+from ..gate.authorize import MINUTE
 from ..gate.peers import client_address
 from ..protocol.refusals import Code, Refusal
 from ..runtime import worker as workers

@@ -1,29 +1,23 @@
 """Who sent a request, and how that is proven."""
 
-from collections.abc import Callable
-from time import time
-
 from django.db import Error
 from django.http import HttpRequest
 
-from ..conf import config
 from ..crawlers.signers import shipped_purpose
 from ..protocol.botauth import SignedRequest, read_signed_request
 from ..protocol.decision import Caller, Kind, Proof, decide
 from ..protocol.intent import parse_intent
 from ..protocol.refusals import Code, Refusal
+from ..protocol.terms import Purpose, Use
 from ..runtime.snapshot import Snapshot, Standing
 from ..runtime.worker import Worker
 from ..stores.contract import unavailable
-from ..stores.meter import seconds_left
 from .message import message_of
 from .names import recognise
+from .nonces import use_nonce
 from .paying import offers_to_pay
 from .tokens import find_keys
 from .visit import Visit
-
-MINUTE = 60
-MAX_RECENT_SIGNATURES = 20_000
 
 
 def is_signed(request: HttpRequest) -> bool:
@@ -46,18 +40,8 @@ async def _declared(visit: Visit) -> Caller:
     standing = await visit.call(verify, visit.worker, visit.snapshot, signed, visit.now)
     if not standing.revoked:
         # An observed path refuses nothing, so there a replay must be known before the view runs.
-        await _use_nonce(visit, signed, may_wait=not visit.block.observed)
-    # A signature for a host that may not be ours could have been passed on by that host.
-    approved = standing.approved and visit.address.is_ours
-    return Caller(
-        Kind.EXCHANGE,
-        purpose,
-        use,
-        approved,
-        proof=Proof.SIGNED,
-        name=signed.operator,
-        signed=signed,
-    )
+        await use_nonce(visit, signed, may_wait=not visit.block.observed)
+    return _signer(visit, Kind.EXCHANGE, signed, standing, purpose, use)
 
 
 async def _undeclared(visit: Visit) -> Caller:
@@ -77,24 +61,30 @@ async def _undeclared(visit: Visit) -> Caller:
     is_buyer = offers_to_pay(request, block, standing.purpose)
     if standing.purpose and not (signed.missing or standing.revoked):
         try:
-            await _use_nonce(visit, signed, may_wait=False)
+            await use_nonce(visit, signed, may_wait=False)
         except (Refusal, Error):
             if is_buyer:
                 raise
         else:
-            approved = standing.approved and visit.address.is_ours
-            return Caller(
-                Kind.IDENTIFIED,
-                standing.purpose,
-                None,
-                approved,
-                proof=Proof.SIGNED,
-                name=signed.operator,
-                signed=signed,
-            )
+            return _signer(visit, Kind.IDENTIFIED, signed, standing, standing.purpose, None)
     elif is_buyer and not standing.revoked:
         raise _cannot_pay(signed, standing)
     return _restricted(visit, signed.operator, standing)
+
+
+def _signer(
+    visit: Visit,
+    kind: Kind,
+    signed: SignedRequest,
+    standing: Standing,
+    purpose: Purpose,
+    use: Use | None,
+) -> Caller:
+    # A signature for a host that may not be ours could have been passed on by that host.
+    approved = standing.approved and visit.address.is_ours
+    return Caller(
+        kind, purpose, use, approved, proof=Proof.SIGNED, name=signed.operator, signed=signed
+    )
 
 
 def _restricted(visit: Visit, operator: str, standing: Standing) -> Caller:
@@ -125,50 +115,3 @@ def verify(worker: Worker, snapshot: Snapshot, signed: SignedRequest, now: float
     signed.verify(find_keys(worker, standing.keys, signed.key_id, known=standing.known, now=now))
     worker.sightings.note(signed.operator, now)
     return standing
-
-
-async def _use_nonce(visit: Visit, signed: SignedRequest, *, may_wait: bool) -> None:
-    """Claim the nonce, or save a commit by leaving that to the first one that the request makes.
-
-    No response leaves before the claim. A replay can still run the view of a GET, in a worker that
-    does not have its signature among the recent ones.
-    """
-    worker, claim = visit.worker, nonce_claim(visit.worker, signed)
-    worker.database.check()
-    if not worker.store.is_in_database:
-        await visit.wait_for(claim)
-    elif may_wait and visit.request.method == "GET" and _is_new_here(worker, signed):
-        visit.claim_nonce = claim
-    else:
-        await visit.write(claim)
-
-
-def _is_new_here(worker: Worker, signed: SignedRequest) -> bool:
-    recent = worker.recent_signatures
-    if signed.signature in recent:
-        return False
-    if len(recent) >= MAX_RECENT_SIGNATURES:
-        recent.clear()
-    recent.add(signed.signature)
-    return True
-
-
-def nonce_claim(worker: Worker, signed: SignedRequest) -> Callable[[], None]:
-    """Return a function that uses up the nonce of a request whose signature has verified."""
-    nonce = f"{signed.operator}\n{signed.key.thumbprint}\n{signed.nonce}"
-    # Not the request's time, which came before any wait: the store dates a loss of nonces by this.
-    return lambda: worker.store.claim(
-        nonce, created=signed.created, expires=signed.expires, now=time()
-    )
-
-
-def check_rate(worker: Worker, operator: str, standing: Standing, now: float) -> None:
-    limit = config().rate_limit if standing.rate_limit is None else standing.rate_limit
-    if count_request(worker, operator, now) > limit:
-        detail = f"Send at most {limit} requests a minute."
-        raise Refusal(Code.RATE_LIMITED, detail, retry_after=seconds_left(MINUTE, now))
-
-
-def count_request(worker: Worker, operator: str, now: float, amount: int = 1) -> int:
-    """Return how many requests the operator has made this minute."""
-    return worker.meter.add(operator, amount, period=MINUTE, now=now)

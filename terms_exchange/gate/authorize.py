@@ -6,14 +6,17 @@ from ..blocking import before_blocking
 from ..conf import config
 from ..protocol.decision import Caller, Decision, decide
 from ..protocol.refusals import Code, Refusal
+from ..runtime.snapshot import Standing
 from ..runtime.tallies import Result
-from .authenticate import check_rate
+from ..runtime.worker import Worker
+from ..stores.meter import seconds_left
 from .exemptions import is_static_file
 from .names import note_page
 from .paying import offers_to_pay
 from .tokens import read_delegation
 from .visit import Visit
 
+MINUTE = 60
 # A login answers the Unsigned rule. It does not answer a line for the crawler's purpose.
 _ANSWERED_BY_LOGIN = (Code.SIGNATURE_REQUIRED, Code.UNSIGNED_DENIED, Code.DIRECTORY_UNAVAILABLE)
 
@@ -49,6 +52,18 @@ async def authorize(visit: Visit, caller: Caller) -> tuple[Caller, Decision]:
     visit.count(caller, Result.PASSED)
     note_page(request, visit.worker, caller)
     return caller, decision
+
+
+def check_rate(worker: Worker, operator: str, standing: Standing, now: float) -> None:
+    limit = config().rate_limit if standing.rate_limit is None else standing.rate_limit
+    if count_request(worker, operator, now) > limit:
+        detail = f"Send at most {limit} requests a minute."
+        raise Refusal(Code.RATE_LIMITED, detail, retry_after=seconds_left(MINUTE, now))
+
+
+def count_request(worker: Worker, operator: str, now: float, amount: int = 1) -> int:
+    """Return how many requests the operator has made this minute."""
+    return worker.meter.add(operator, amount, period=MINUTE, now=now)
 
 
 def is_preflight(request: HttpRequest) -> bool:

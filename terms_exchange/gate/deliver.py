@@ -17,6 +17,7 @@ from ..signals import receipt_issued
 from .authorize import is_preflight
 from .caches import keep_private, never_store
 from .content import check_room_for, digest_of, drop_forbidden_body, drop_link_to_file, is_delivery
+from .nonces import finish_claim, take_claim
 from .responses import withhold
 from .strangers import use_allowance
 from .visit import Payment, Visit
@@ -36,7 +37,7 @@ async def deliver(
     if signed is None:
         return _without_receipt(visit, decision, response)
     if visit.terms.waived or not is_delivery(request, response, visit.site):
-        await visit.finish_nonce()
+        await finish_claim(visit)
         visit.count(caller, Result.UNDELIVERED)
         never_store(response)
         if visit.payment and not visit.terms.waived:
@@ -64,7 +65,7 @@ async def deliver(
     else:
         receipt = sign_receipt(claims, key)
         check_room_for(receipt, response)
-        unstored = visit.worker.receipts.add((receipt, *signed.evidence), visit.take_nonce())
+        unstored = visit.worker.receipts.add((receipt, *signed.evidence), take_claim(visit))
         await visit.wait_for(visit.worker.receipts.commit, unstored)
         await visit.call(use_allowance, visit, signed, receipt)
         # A payment that was not held is one on an observed path, which would have been charged.

@@ -18,6 +18,7 @@ from .authorize import authorize
 from .deliver import deliver
 from .exemptions import is_exempt
 from .names import note_page, recognise
+from .nonces import finish_claim
 from .paying import hold, offers_to_pay, release
 from .refuse import refuse
 from .visit import Visit
@@ -63,7 +64,7 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
         if caller.signed:
             visit.count(caller, Result.UNDELIVERED)
         with suppress(Refusal, Error):
-            await visit.finish_nonce()
+            await finish_claim(visit)
         raise
     finally:
         await release(visit)

@@ -6,8 +6,9 @@ from django.http import HttpResponse, HttpResponseBase
 from ..protocol.decision import UNPROVEN, Caller
 from ..protocol.refusals import Code, Refusal
 from ..stores.contract import as_refusal
-from .authenticate import count_request
+from .authorize import count_request
 from .names import note_page
+from .nonces import finish_claim
 from .responses import refusal_response, withhold
 from .visit import Visit
 
@@ -23,7 +24,7 @@ async def refuse(
     if refusal.code not in (Code.REPLAYED, Code.STORE_UNAVAILABLE):
         try:
             # A refused request uses up its nonce too, so that nobody can send it again later.
-            await visit.finish_nonce()
+            await finish_claim(visit)
         except (Refusal, Error) as earlier:
             refusal = as_refusal(earlier)
     if refusal.code is Code.REPLAYED and caller.signed:

@@ -85,15 +85,6 @@ class Visit:
         """Run `work` on one of the gate's own connections."""
         return await self.wait_for(self.worker.database.run, work, *arguments)
 
-    def take_nonce(self) -> Callable[[], None] | None:
-        """Return the nonce's claim if it is still to be made, for the caller to commit."""
-        claim, self.claim_nonce = self.claim_nonce, None
-        return claim
-
-    async def finish_nonce(self) -> None:
-        if claim := self.take_nonce():
-            await self.write(claim)
-
     async def view(self, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:
         self.stop_if_hung_up()
         response = get_response(self.request)

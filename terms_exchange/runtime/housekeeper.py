@@ -57,7 +57,7 @@ class Housekeeper:
             chore.do(time())
 
     def _run(self) -> None:
-        rest = TICK_SECONDS
+        rest = 0.0
         while not self._stopping.wait(rest):
             started = monotonic()
             for chore in self.chores:

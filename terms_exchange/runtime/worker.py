@@ -102,7 +102,7 @@ class Worker:
         sealer = Sealer()
         terms = Housekeeper(
             Chore("reload the terms", self._reload_in_full),
-            Chore("save a copy of the terms", self._save_terms, queries=False),
+            Chore("save a copy of the terms", self._save_terms, at_exit=True, queries=False),
             Chore("reload referrers", self._reload_referrers, RELOAD_REFERRERS_SECONDS),
         )
         limits = Housekeeper(

@@ -17,5 +17,5 @@ def name_worker(get_response):
 
 def one_rate_window(get_response):
     """Make the first rate window last until `RATE_WINDOW_END`, so that no count starts anew."""
-    patch("terms_exchange.gate.authenticate.MINUTE", settings.RATE_WINDOW_END).start()
+    patch("terms_exchange.gate.authorize.MINUTE", settings.RATE_WINDOW_END).start()
     return get_response
