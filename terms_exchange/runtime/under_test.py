@@ -5,23 +5,11 @@ No thread runs there, and a test's rollback sends no signal. So each request loo
 
 from django.db import connections
 
-from ..blocking import before_blocking
 from ..compat import is_under_test as is_active
-from ..stores.meter import Meter
 from .connections import alias
 from .snapshot import Snapshot
 
-__all__ = ["StoredMeter", "is_active", "load"]
-
-
-class StoredMeter(Meter):
-    """Keeps its counts in the store alone, where a test's rollback undoes them."""
-
-    def add(self, name: str, amount: int, *, period: int, now: float) -> int:
-        before_blocking()
-        super().add(name, amount, period=period, now=now)
-        self.flush(now, every_count=True)
-        return super().add(name, 0, period=period, now=now)
+__all__ = ["is_active", "load"]
 
 
 def load(previous: Snapshot | None) -> Snapshot:

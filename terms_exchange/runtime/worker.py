@@ -66,7 +66,8 @@ class Worker:
         if under_test.is_active():
             self.database.uses_callers_connection = True
             self.snapshot = under_test.load(self.snapshot)
-            self.meter = under_test.StoredMeter(self.store)
+            # A new meter keeps its counts in the store alone, where a rollback undoes them.
+            self.meter = Meter(self.store, sync_seconds=0)
             return
         with self._starting:
             if not self.ready:

@@ -3,11 +3,11 @@ from unittest.mock import patch
 import pytest
 
 from terms_exchange.stores.contract import unavailable
-from terms_exchange.stores.meter import Meter, seconds_left
+from terms_exchange.stores.meter import SYNC_SECONDS, Meter, seconds_left
 
 from .conftest import NOW
 
-LATER = NOW + 0.5
+LATER = NOW + SYNC_SECONDS
 
 
 def add(meter, amount=1, *, name="bot", now=NOW):
@@ -33,10 +33,9 @@ def test_an_idle_worker_hands_on_its_count(store):
     idle, busy = Meter(store), Meter(store)
     add(idle)
     add(idle, 10)
-    assert add(busy) == 1
+    assert add(busy) == 2
 
     idle.flush(LATER)
-    busy.flush(LATER)
 
     assert add(busy, now=LATER) == 13
 
@@ -44,12 +43,7 @@ def test_an_idle_worker_hands_on_its_count(store):
 def test_workers_go_on_sharing_when_the_clock_is_set_back(store):
     meter = Meter(store)
     add(meter, now=NOW + 50)
-    meter.flush(NOW + 50)
-    other = Meter(store)
-    add(other, 9)
-    other.flush(NOW)
-    add(meter)
-    meter.flush(NOW)
+    add(Meter(store), 10)
 
     assert add(meter) == 12
 
@@ -71,7 +65,7 @@ def test_what_was_counted_in_an_outage_is_handed_on_after_it(store):
 
     meter.flush(NOW + 1)
 
-    assert store.add(f"bot {NOW + 60}", 0, expires=NOW + 60, now=NOW + 1) == 4
+    assert add(Meter(store), 0, now=NOW + 1) == 4
 
 
 def test_a_pause_does_not_clear_a_count(store):
