@@ -77,5 +77,5 @@ $(NEWEST_VENV)/.tools: tests/requirements.txt setup.cfg
 	@$(NEWEST_PYTHON) -c '' || { echo "$(NO_NEWEST)" >&2; exit 1; }
 	$(NEWEST_PYTHON) -m venv $(NEWEST_VENV)
 	$(NEWEST_VENV)/bin/python -m pip install --quiet --disable-pip-version-check --upgrade \
-		Django --editable '.[redis]' --requirement tests/requirements.txt
+		Django --editable '.[redis,stripe,wallets]' --requirement tests/requirements.txt
 	@touch $@

@@ -8,17 +8,21 @@ from typing import Any
 from ..protocol.money import Price
 from ..protocol.payment_formats import Confirmation, PaidRequest, PaymentFormat
 from ..protocol.refusals import Code, Refusal
+from .instructions import Example, Instructions, Step
 
 __all__ = [
     "HOLD_SECONDS",
     "Code",
     "Confirmation",
+    "Example",
+    "Instructions",
     "PaidRequest",
     "PaymentFormat",
     "PaymentMethod",
     "Price",
     "Refusal",
     "Sale",
+    "Step",
 ]
 
 # After this long, what a killed worker left on hold must be free again.
@@ -44,6 +48,14 @@ class Sale:
 
 class PaymentMethod(PaymentFormat, ABC):
     """Each worker makes a new instance whenever it loads the terms, and its threads share that."""
+
+    def takes(self, currency: str) -> bool:
+        """Tell whether a newcomer can come to pay in this way here, and in this currency."""
+        return True
+
+    def instructions(self, example: Example) -> Instructions | None:
+        """Return what the licensing page says about this method. It may query."""
+        return None
 
     def price_for(self, sale: Sale) -> Price | None:
         """Return this buyer's price, by whichever method it pays, or None for no charge."""

@@ -15,6 +15,13 @@ _SPEND = "SET held_until = NULL WHERE id = %s AND held_until IS NOT NULL"
 
 
 class Vouchers(VoucherFormat, PaymentMethod):
+    def __init__(self) -> None:
+        issuers = Issuer.objects.filter(kind=Issuer.Kind.VOUCHER).order_by("url")
+        self._issuers = list(issuers.values_list("url", flat=True))
+
+    def takes(self, currency: str) -> bool:
+        return bool(self._issuers)
+
     def advice(self, sale: Sale) -> str:
         return (
             f"Send a voucher for {sale.price} in Access-Payment, and cover it with the signature."
