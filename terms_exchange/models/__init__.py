@@ -4,7 +4,7 @@ from .generation import Generation
 from .ledger import LogHead, PendingReceipt, Receipt, SigningKey, VoucherUse
 from .rollups import Coverage, Dashboard, Revenue, Tally
 from .submissions import Submission
-from .terms import Origin, PathRule, PurposeRule, Revision
+from .terms import Licence, Origin, PathRule, PurposeRule, Revision
 from .tokens import ApiToken
 from .trust import Issuer, KeyDirectory, Operator
 
@@ -18,6 +18,7 @@ __all__ = [
     "Generation",
     "Issuer",
     "KeyDirectory",
+    "Licence",
     "LogHead",
     "Nonce",
     "OfferedCrawler",

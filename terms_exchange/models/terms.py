@@ -14,6 +14,21 @@ from .fields import ExactCharField
 from .generation import Compiled
 
 
+class Licence(AppendOnly):
+    """One version of a licence. Revisions name it by its id, which is the text's SHA-256."""
+
+    id = ExactCharField(primary_key=True, max_length=64)
+    text = models.TextField()
+
+    class Meta(AppendOnly.Meta):
+        default_permissions = ()
+        verbose_name = _("licence")
+        verbose_name_plural = _("licences")
+
+    def __str__(self) -> str:
+        return self.id
+
+
 class Origin(Compiled):
     """A site with terms of its own. The first one also serves every host that has none."""
 
@@ -21,6 +36,9 @@ class Origin(Compiled):
     aliases = models.JSONField(_("other addresses"), default=list, blank=True)
     contact = models.CharField(_("contact"), max_length=MAX_URL_LENGTH, blank=True)
     payments = models.JSONField(_("ways to pay"), default=list, blank=True)
+    licence = models.ForeignKey(
+        Licence, models.PROTECT, null=True, editable=False, related_name="+"
+    )
     observe = models.BooleanField(_("observe only"), default=False)
     # Whether observing the site also opens its closed paths. Set by `modes.set_observing`.
     observe_closed = models.BooleanField(_("observe closed paths too"), default=False)
@@ -100,7 +118,7 @@ class PurposeRule(Model):
 
 
 class Revision(AppendOnly):
-    """Published terms. The prefixes and `Receipt-Keys` are added when they are served."""
+    """Published terms. Prefixes and the site's own URLs are added when they are served."""
 
     origin = models.ForeignKey(Origin, models.PROTECT, related_name="revisions")
     terms_id = ExactCharField(max_length=MAX_ID_LENGTH, unique=True)

@@ -115,6 +115,9 @@ class Terms:
     payments: tuple[PaymentLink, ...] = ()
     id: str = ""
     receipt_keys: str = ""
+    # The SHA-256 of the licence's text, and where that text is served.
+    licence_id: str = ""
+    licence_url: str = ""
 
 
 def strictest(blocks: Sequence[Block]) -> Block:

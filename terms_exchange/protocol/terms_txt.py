@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
+from .licences import LICENCE_ID
 from .money import Price
 from .paths import normalize_pattern
 from .payment_formats import STANDARD_FORMATS
@@ -124,6 +125,8 @@ def write(terms: Terms) -> str:
         lines.append(f"Terms-Id: {terms.id}")
     if terms.receipt_keys:
         lines.append(f"Receipt-Keys: {terms.receipt_keys}")
+    if terms.licence_id:
+        lines.append(f"Licence: {terms.licence_id} {terms.licence_url}".rstrip())
     lines += [f"Payment: {payment.method} {payment.url}" for payment in terms.payments]
     for block in terms.blocks:
         lines += ["", f"Path: {block.path}", f"Unsigned: {block.unsigned}"]
@@ -204,6 +207,8 @@ class _Reader:
     methods: Collection[str] | None
     id: str = ""
     receipt_keys: str = ""
+    licence_id: str = ""
+    licence_url: str = ""
     payments: list[PaymentLink] = field(default_factory=list)
     blocks: list[_OpenBlock] = field(default_factory=list)
     first_lines: dict[str, int] = field(default_factory=dict)
@@ -228,6 +233,9 @@ class _Reader:
             case "receipt-keys":
                 _once(self.first_lines, "Receipt-Keys", number)
                 self.receipt_keys = check_link(value)
+            case "licence":
+                _once(self.first_lines, "Licence", number)
+                self.licence_id, self.licence_url = _read_licence(value)
             case "payment":
                 word, _, url = value.partition(" ")
                 self.payments.append(PaymentLink(self._payment_method(word), check_link(url)))
@@ -253,7 +261,14 @@ class _Reader:
 
     def terms(self) -> Terms:
         blocks = tuple(block.finished() for block in self.blocks)
-        return Terms(blocks, tuple(self.payments), self.id, self.receipt_keys)
+        return Terms(
+            blocks,
+            tuple(self.payments),
+            self.id,
+            self.receipt_keys,
+            self.licence_id,
+            self.licence_url,
+        )
 
     def _payment_method(self, word: str) -> str:
         """Another site may have methods that this program has never heard of."""
@@ -311,6 +326,15 @@ def _read_rule(text: str) -> tuple[Rule, frozenset[str]]:
                 )
         seen.add(name.lower())
     return DENY if action is Action.DENY else rule, frozenset(seen)
+
+
+def _read_licence(text: str) -> tuple[str, str]:
+    licence_id, _, url = text.partition(" ")
+    if not LICENCE_ID.fullmatch(licence_id):
+        raise ValueError(
+            "a Licence line starts with the SHA-256 of the licence's text, as 64 of 0-9 and a-f"
+        )
+    return licence_id, url and check_link(url)
 
 
 def _read_price(text: str) -> Price:

@@ -45,7 +45,8 @@ def publish(
         edit()
         rules_edited.send(Origin, origin=origin)
         payments = tuple(PaymentLink(*payment) for payment in origin.payments)
-        terms = Terms(read_blocks(origin.path_rules.all()), payments)
+        blocks = read_blocks(origin.path_rules.all())
+        terms = Terms(blocks, payments, licence_id=origin.licence_id or "")
         current, mode = origin.revision, Mode.of(origin)
         if (
             current is None
@@ -83,6 +84,7 @@ def add_origin(url: str, *, author: str = "") -> Origin:
             url=url,
             contact=first.contact,
             payments=first.payments,
+            licence_id=first.licence_id,
             observe=first.observe,
             observe_closed=first.observe_closed,
         )

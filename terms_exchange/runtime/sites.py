@@ -41,6 +41,8 @@ class Site:
         self.pk, self.url, self.aliases, self.contact = pk, url, aliases, contact
         self.urls = [each for each in (url, *aliases) if each]
         self.terms = terms
+        # The id of the licence in force, if the site has one.
+        self.licence_id: str | None = terms.licence_id or None
         # Equal for two sites that were compiled from the same rows.
         self.version = version
         # Those of the terms, marked where they are only observed.
