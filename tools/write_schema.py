@@ -59,6 +59,7 @@ SECURITY = {
     Audience.ANYONE: [{}],
     Audience.SITE_AND_OPERATORS: [{"token": []}, {"signature": []}],
     Audience.SITE: [{"token": []}],
+    Audience.OPERATORS: [{"signature": []}],
 }
 ALWAYS = (HTTPStatus.BAD_REQUEST, HTTPStatus.TOO_MANY_REQUESTS)
 UNLESS_PUBLIC = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.SERVICE_UNAVAILABLE)

@@ -13,7 +13,8 @@ from ..gate.authorize import check_rate
 from ..gate.message import message_of
 from ..gate.nonces import claim_of
 from ..models import ApiToken
-from ..protocol.botauth import read_signed_request
+from ..protocol.botauth import SignedRequest, read_signed_request
+from ..protocol.refusals import Code, Refusal
 from ..runtime import worker as workers
 from ..runtime.sites import Address, request_address
 from ..stores.contract import unavailable
@@ -25,6 +26,9 @@ PERMISSION = "terms_exchange.view_receipt"
 class Viewer(NamedTuple):
     # The operator that signed, which sees only what is its own. None for the site's side.
     operator: str | None = None
+    # Its request, whose signature has verified.
+    signed: SignedRequest | None = None
+    is_revoked: bool = False
 
     def scope(self, asked_for: str | None = None) -> str | None:
         """Return the operator to filter by, given the one that the query names."""
@@ -44,8 +48,8 @@ def identify(request: HttpRequest) -> Viewer:
                 HTTPStatus.UNAUTHORIZED, "token-invalid", "The token is unknown or revoked."
             )
         return Viewer()
-    if "Signature" in request.headers or "Signature-Input" in request.headers:
-        return Viewer(_signing_operator(request))
+    if _is_signed(request):
+        return identify_operator(request)
     if may_view_receipts(request):
         return Viewer()
     if is_logged_in(request):
@@ -74,7 +78,10 @@ def address_of(request: HttpRequest) -> Address:
     return site.address_of(request) if site else request_address(request)
 
 
-def _signing_operator(request: HttpRequest) -> str:
+def identify_operator(request: HttpRequest, *, use_nonce: bool = True) -> Viewer:
+    """Go by the signature alone."""
+    if not _is_signed(request):
+        raise Refusal(Code.SIGNATURE_MISSING, "Sign the request as an operator.")
     worker, now = workers.current(), time()
     if worker.snapshot is None:
         raise unavailable()
@@ -88,6 +95,11 @@ def _signing_operator(request: HttpRequest) -> str:
     signed = read_signed_request(message_of(request, address))
     # A revoked operator is let in, since it is still billed for what it took.
     standing = verify(worker, worker.snapshot, signed, now)
-    worker.with_store(claim_of(worker, signed))
+    if use_nonce:
+        worker.with_store(claim_of(worker, signed))
     check_rate(worker, signed.operator, standing, now)
-    return signed.operator
+    return Viewer(signed.operator, signed, standing.revoked)
+
+
+def _is_signed(request: HttpRequest) -> bool:
+    return "Signature" in request.headers or "Signature-Input" in request.headers

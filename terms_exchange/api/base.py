@@ -21,7 +21,7 @@ from ..protocol.encoding import json_object
 from ..protocol.refusals import Refusal
 from ..runtime import worker
 from ..stores.contract import as_refusal
-from .access import Viewer, address_of, forbidden, identify
+from .access import Viewer, address_of, forbidden, identify, identify_operator
 from .downloads import download
 from .inputs import Input
 from .problems import Problem
@@ -37,6 +37,8 @@ class Audience(Enum):
     SITE_AND_OPERATORS = auto()
     # Staff and API tokens.
     SITE = auto()
+    # Only a signature counts, and `Authorization` is left to the view.
+    OPERATORS = auto()
 
 
 class ApiView(APIView):
@@ -79,11 +81,17 @@ class ApiView(APIView):
         worker.current().database.check()
         if self.audience is Audience.ANYONE:
             throttle(self.http_request)
+        elif self.audience is Audience.OPERATORS:
+            self.caller = identify_operator(self.http_request, use_nonce=self.uses_nonce())
         else:
             self.caller = identify(self.http_request)
             if self.caller.operator and self.audience is Audience.SITE:
                 raise forbidden("This is for the site's staff and API tokens, not for operators.")
         self.query = self.query_serializer.read_query(request.query_params)
+
+    def uses_nonce(self) -> bool:
+        """For `Audience.OPERATORS`. Say no only if this request changes and reveals nothing."""
+        return True
 
     def body(self) -> dict[str, Any]:
         data = self.http_request.read(MAX_BODY_BYTES + 1)

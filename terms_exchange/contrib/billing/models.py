@@ -1,16 +1,16 @@
-"""Accounts and their credit, which change, and the books, which only grow."""
+"""Accounts and their balances, which change, and the journal and the books, which only grow."""
 
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from ...models import Generation, Operator, sql
-from ...models.base import AppendOnly, Model, Singleton
-from ...models.fields import DigestField, ExactCharField, digest
-from ...models.generation import Compiled
+from ...models.base import AppendOnly, Model, PrimaryQuerySet, Singleton
+from ...models.fields import DigestField, ExactCharField, RowIdField, digest
+from ...models.generation import Compiled, CompiledQuerySet
 from ...payments import registry
 from ...protocol.currencies import CURRENCIES
 from ...protocol.money import Price
@@ -20,7 +20,7 @@ from ...protocol.urls import MAX_URL_LENGTH, operator_of
 
 
 class Account(Compiled):
-    """An operator's leave to buy on credit. Amounts are millionths of its currency."""
+    """An operator's leave to buy, prepaid or on credit. Amounts are millionths of its currency."""
 
     # Text, as in the log, so that the account outlives the operator's row.
     operator = ExactCharField(_("operator"), max_length=MAX_URL_LENGTH, unique=True)
@@ -34,6 +34,14 @@ class Account(Compiled):
     suspended = models.BooleanField(_("suspended"), default=False)
     contact = models.TextField(_("name and address"), blank=True, max_length=1000)
     email = models.EmailField(_("email"), blank=True)
+    # None unless the operator opened it itself.
+    signed_up_at = models.DateTimeField(_("signed up"), null=True, editable=False, db_index=True)
+    # True from a sign-up until money arrives or staff save it. Only such an account can expire.
+    is_provisional = models.BooleanField(default=False, db_default=False, editable=False)
+
+    objects: ClassVar[models.Manager[Self]] = CompiledQuerySet.as_manager()
+    # For what operators do themselves, which must not make every worker load again.
+    self_service: ClassVar[models.Manager[Self]] = PrimaryQuerySet.as_manager()
 
     class Meta:
         ordering = ("operator",)
@@ -46,12 +54,21 @@ class Account(Compiled):
 
     def save(self, **kwargs: Any) -> None:
         self.operator = operator_of(self.operator)
+        self.is_provisional = False
+        if kwargs.get("update_fields"):
+            kwargs["update_fields"] = {*kwargs["update_fields"], "is_provisional"}
         with Generation.locked():
             super().save(**kwargs)
-            # A customer must not share the limits that are set for strangers.
+            if self.signed_up_at and not self.has_credit:
+                return
+            # A customer that staff chose must not share the limits that are set for strangers.
             operator, is_new = Operator.objects.get_or_create(url=self.operator)
             if not (is_new or operator.known):
                 operator.save(update_fields=["known"])
+
+    @property
+    def has_credit(self) -> bool:
+        return self.credit_limit != 0
 
     @property
     def owed(self) -> int:
@@ -74,6 +91,8 @@ class Balance(Model):
 
     id = DigestField(primary_key=True)
     owed = models.BigIntegerField()
+    # The sum of its holds.
+    held = models.BigIntegerField(db_default=0)
 
     class Meta:
         default_permissions = ()
@@ -87,10 +106,94 @@ class Balance(Model):
         sql.increment(cls, cls.key_of(operator, currency), {"owed": micros}, {})
 
 
+class Funds(Model):
+    """An operator's prepaid balance in one currency. The row is also its journal's lock."""
+
+    id = DigestField(primary_key=True)
+    operator = ExactCharField(max_length=MAX_URL_LENGTH, db_index=True)
+    currency = models.CharField(max_length=3)
+    micros = models.BigIntegerField()
+    # The sum of its holds.
+    held = models.BigIntegerField()
+
+    class Meta:
+        default_permissions = ()
+
+    @staticmethod
+    def key_of(operator: str, currency: str) -> int:
+        # Not that of a `Balance`, since the holds of both share a table.
+        return digest(f"{operator}\n{currency}\nprepaid")
+
+
+class JournalEntry(AppendOnly):
+    """One change to a prepaid balance. Write it through `journal.record`."""
+
+    class Kind(models.TextChoices):
+        TOP_UP = "top-up", _("top-up")
+        PURCHASE = "purchase", _("purchase")
+        REFUND = "refund", _("refund")
+        DISPUTE = "dispute", _("dispute")
+
+    id = RowIdField(primary_key=True)
+    # The key of its `Funds`, which is shorter to store and index than the operator.
+    funds = models.BigIntegerField()
+    kind = models.CharField(_("kind"), max_length=16, choices=Kind)
+    micros = models.BigIntegerField(_("amount"))
+    # Who reported it, and their name for it.
+    source = ExactCharField(_("source"), max_length=32)
+    reference = ExactCharField(_("reference"), max_length=255)
+    # For staff only.
+    note = models.CharField(_("note"), max_length=200, blank=True, db_default="")
+    author = models.CharField(_("recorded by"), max_length=254, blank=True, db_default="")
+    # In Unix seconds.
+    recorded_at = models.BigIntegerField()
+
+    class Meta(AppendOnly.Meta):
+        constraints = (
+            models.UniqueConstraint(fields=["source", "reference"], name="terms_billing_once"),
+        )
+        indexes = (models.Index(fields=["funds", "id"], name="terms_billing_journal"),)
+        default_permissions = ()
+        permissions = (("add_journalentry", "Can record a transfer or a refund"),)
+        verbose_name = _("journal entry")
+        verbose_name_plural = _("journal entries")
+
+
+class Acceptance(AppendOnly):
+    """An operator's signed word that it accepts a licence."""
+
+    operator = ExactCharField(max_length=MAX_URL_LENGTH)
+    licence = ExactCharField(max_length=128)
+    accepted_at = models.DateTimeField(auto_now_add=True)
+    # The request. Its signature base has the digest of the body, which names the licence.
+    body = models.TextField()
+    base = models.TextField()
+    signature = models.TextField()
+    key = models.TextField()
+
+    class Meta(AppendOnly.Meta):
+        constraints = (
+            models.UniqueConstraint(
+                fields=["operator", "licence"], name="terms_billing_accepted_once"
+            ),
+        )
+        default_permissions = ()
+
+
+class SignUps(Singleton):
+    """Staff's switch for sign-ups. The row is held while one is counted against the limits."""
+
+    are_open = models.BooleanField(default=True)
+
+    class Meta:
+        default_permissions = ()
+
+
 class Hold(Model):
-    """Credit set aside for a request whose view is running."""
+    """Money or credit that is set aside for a request whose view is running."""
 
     id = models.CharField(primary_key=True, max_length=32)
+    # The key of a `Balance` or of `Funds`.
     balance = models.BigIntegerField(db_index=True)
     micros = models.PositiveBigIntegerField()
     held_until = models.FloatField()
