@@ -39,7 +39,7 @@ def receipt_of(response: Any) -> dict[str, Any] | None:
 
 
 def run_housekeeping() -> None:
-    """Seal receipts and save tallies now. Under test, no thread does."""
+    """Seal receipts, save tallies and mail staff now. Under test, no thread does."""
     for housekeeper in worker.current().housekeepers:
         housekeeper.tick()
 

@@ -2,6 +2,7 @@
 
 import os
 
+import django
 import pymysql
 
 from tests.support import offline
@@ -16,6 +17,11 @@ ALLOWED_HOSTS = ["testserver", ".example", "localhost", "127.0.0.1"]
 ROOT_URLCONF = "tests.site.urls"
 STATIC_URL = "/static/"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# For the live sites, which would otherwise try an SMTP server on localhost.
+if django.VERSION >= (6, 1):
+    MAILERS = {"default": {"BACKEND": "django.core.mail.backends.locmem.EmailBackend"}}
+else:
+    EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
 if backend := {"postgresql": "postgresql", "mariadb": "mysql"}.get(os.environ.get("TEST_DB")):
     # support/fixtures.py starts the server, and fills in its address.

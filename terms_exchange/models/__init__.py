@@ -2,6 +2,7 @@ from .counts import Counter, Nonce, PrunedSpan
 from .crawlers import AddressList, Crawler, OfferedCrawler
 from .generation import Generation
 from .ledger import LogHead, PendingReceipt, Receipt, SigningKey, VoucherUse
+from .notices import Notice
 from .rollups import Coverage, Dashboard, Revenue, Tally
 from .submissions import Submission
 from .terms import Licence, Origin, PathRule, PurposeRule, Revision
@@ -21,6 +22,7 @@ __all__ = [
     "Licence",
     "LogHead",
     "Nonce",
+    "Notice",
     "OfferedCrawler",
     "Operator",
     "Origin",

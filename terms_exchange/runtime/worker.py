@@ -26,11 +26,13 @@ from .connections import alias
 from .database import MAX_CONNECTIONS, Database
 from .group_commit import GroupCommit
 from .housekeeper import TICK_SECONDS, Chore, Housekeeper
+from .outbox import Outbox
 from .snapshot import Snapshot
 from .tallies import Tallies
 
 FLUSH_TALLIES_SECONDS = 5
 RELOAD_REFERRERS_SECONDS = 60
+MAIL_STAFF_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +51,7 @@ class Worker:
         self.tallies = Tallies(
             lambda url: bool(self.snapshot and self.snapshot.standing_of(url).known)
         )
+        self.outbox = Outbox()
         # Those of requests that this worker let through to a view before claiming their nonces.
         self.recent_signatures: set[bytes] = set()
         # When a refusal last logged a traceback, by the monotonic clock.
@@ -99,7 +102,7 @@ class Worker:
         self.executor.shutdown(wait=False)
 
     def _housekeepers(self) -> list[Housekeeper]:
-        """Three threads, so that neither edits nor recovery from an outage wait behind sealing."""
+        """Four threads, so that edits and recovery wait for no sealing, and nothing for mail."""
         sealer = Sealer()
         terms = Housekeeper(
             Chore("reload the terms", self._reload_in_full),
@@ -121,7 +124,10 @@ class Worker:
             "maintain the nonce store", self.store.maintain, queries=self.store.is_in_database
         )
         (records if pruning.queries else limits).chores.append(pruning)
-        return [terms, limits, records]
+        mail = Housekeeper(
+            Chore("mail staff", self.outbox.flush, MAIL_STAFF_SECONDS, at_exit=True, queries=False)
+        )
+        return [terms, limits, records, mail]
 
     def _load_first_terms(self) -> None:
         try:
