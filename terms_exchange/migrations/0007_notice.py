@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("terms_exchange", "0005_log_payment_methods"),
+        ("terms_exchange", "0006_licences"),
     ]
 
     operations = [
