@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..protocol.money import Price
-from ..protocol.terms import Purpose
+from ..protocol.terms import Purpose, Use
 
 
 class Example(NamedTuple):
@@ -19,6 +19,8 @@ class Example(NamedTuple):
     price: Price
     # The id of the licence in force, if the site has one.
     licence: str | None
+    # The most that the line allows. `terms-exchange fetch` asks for full use unless given --use.
+    use: Use = Use.FULL
 
 
 class Step(NamedTuple):
