@@ -1,14 +1,16 @@
 """The app's own pages. The well-known files need no route: the middleware serves them."""
 
 from django.apps import apps
-from django.urls import include, path
+from django.urls import include, path, re_path
 
-from .views.licensing import licensing
+from .protocol.licences import LICENCE_ID
+from .views.licensing import licence_version, licensing
 
 app_name = "terms_exchange"
 urlpatterns = [
     path("api/", include("terms_exchange.api.urls")),
     path("licensing/", licensing, name="licensing"),
+    re_path(rf"^licensing/(?P<licence_id>{LICENCE_ID.pattern})/$", licence_version, name="licence"),
 ]
 
 if apps.is_installed("terms_exchange.contrib.subscribers"):

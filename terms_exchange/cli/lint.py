@@ -22,7 +22,11 @@ def run(options: Namespace) -> int:
     for each in restricted:
         print(f"{options.source}:{each.line}: note on importing: {each}")
     for block in terms.blocks:
-        for advice in advise(block, terms.payments):
-            print(f"{options.source}: note on {block.path}: {advice.value}")
+        notes = [advice.value for advice in advise(block)]
+        # A file cannot show which methods its site has, which is what the admin goes by.
+        if not terms.payments and any(rule.price for rule in block.rules.values()):
+            notes.append("it has a price, but no Payment line says how to pay")
+        for note in notes:
+            print(f"{options.source}: note on {block.path}: {note}")
     print(f"{options.source} is valid, with {len(terms.blocks):,} path(s).")
     return 0

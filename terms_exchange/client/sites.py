@@ -8,7 +8,7 @@ from time import monotonic
 
 from requests import RequestException, Response
 
-from ..protocol import jws, terms_txt
+from ..protocol import foreign_terms, jws
 from ..protocol.encoding import json_object
 from ..protocol.keys import KeySet
 from ..protocol.paths import Matcher
@@ -54,7 +54,7 @@ class RemoteSite:
                 self.terms, self.matcher, self._etag = None, None, ""
             elif response.status_code != HTTPStatus.NOT_MODIFIED:
                 response.raise_for_status()
-                self.terms = terms_txt.parse(read_body(response))
+                self.terms = foreign_terms.parse(read_body(response))
                 self.matcher = Matcher(self.terms.blocks)
                 self._etag = response.headers.get("ETag", "")
         self._read_at = monotonic()

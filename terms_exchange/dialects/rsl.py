@@ -24,10 +24,11 @@ class _Offer(NamedTuple):
     is_conditional: bool
 
 
-def write(layout: Layout, terms_url: str) -> str:
+def write(layout: Layout, terms_url: str, licence_url: str = "") -> str:
+    resolved = layout.resolve(lambda block: _licences(block, terms_url, licence_url))
     contents = [
         f"  <content url={quoteattr(pattern)}>{licences}</content>\n"
-        for pattern, licences in layout.resolve(lambda block: _licences(block, terms_url))
+        for pattern, licences in resolved
     ]
     return (
         '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -35,7 +36,7 @@ def write(layout: Layout, terms_url: str) -> str:
     )
 
 
-def _licences(block: Block, terms_url: str) -> str:
+def _licences(block: Block, terms_url: str, licence_url: str) -> str:
     """Return what goes inside a block's <content>."""
     content = Element("content")
     offers, refused = _offers(block)
@@ -44,7 +45,8 @@ def _licences(block: Block, terms_url: str) -> str:
     if not offers:
         usage = "all" if "search" in refused else "ai-all"
         SubElement(SubElement(content, "license"), "prohibits", type="usage").text = usage
-    SubElement(content, "terms").text = terms_url
+    # RSL's place for legal terms that it cannot state itself.
+    SubElement(content, "terms").text = licence_url or terms_url
     indent(content, level=1)
     return tostring(content, "unicode").removeprefix("<content>").removesuffix("</content>")
 

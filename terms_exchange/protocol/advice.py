@@ -1,19 +1,18 @@
 """What valid terms do that their author may not have meant."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import Enum
 
-from .terms import Block, PaymentLink, Purpose, Unsigned
+from .terms import Block, Purpose, Unsigned
 
 
 class Advice(Enum):
     READERS_LOCKED_OUT = "readers who are not logged in are refused"
     SEARCH_LOCKED_OUT = "search engines are refused, so these pages may drop out of their results"
     OPEN_TO_ANY_KEY = "a free line is open to any operator, so anyone who makes a key can use it"
-    NO_WAY_TO_PAY = "it has a price, but no Payment line says how to pay"
 
 
-def advise(block: Block, payments: Sequence[PaymentLink]) -> Iterator[Advice]:
+def advise(block: Block) -> Iterator[Advice]:
     if block.is_closed:
         yield Advice.READERS_LOCKED_OUT
     search = block.rules.get(Purpose.SEARCH)
@@ -22,5 +21,3 @@ def advise(block: Block, payments: Sequence[PaymentLink]) -> Iterator[Advice]:
         yield Advice.SEARCH_LOCKED_OUT
     if block.open_to_any_key():
         yield Advice.OPEN_TO_ANY_KEY
-    if not payments and any(rule.price for rule in block.rules.values()):
-        yield Advice.NO_WAY_TO_PAY

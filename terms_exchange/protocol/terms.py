@@ -129,13 +129,13 @@ def strictest(blocks: Sequence[Block]) -> Block:
     rules = {
         purpose: rule
         for purpose in Purpose
-        if (rule := _strictest_rule([block.rules.get(purpose) for block in blocks]))
+        if (rule := strictest_rule([block.rules.get(purpose) for block in blocks]))
     }
     unsigned = max((block.unsigned for block in blocks), key=_UNSIGNED.index)
     return Block(first.path, unsigned, rules, first.section, first.observed)
 
 
-def _strictest_rule(candidates: list[Rule | None]) -> Rule | None:
+def strictest_rule(candidates: Sequence[Rule | None]) -> Rule | None:
     rules = [rule for rule in candidates if rule]
     prices = [rule.price for rule in rules if rule.price]
     scopes = frozenset(scope for rule in rules for scope in rule.scopes)

@@ -1,7 +1,7 @@
 """Reading and writing terms.txt."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -81,7 +81,8 @@ class Draft(NamedTuple):
 def parse(source: bytes | str) -> Terms:
     """Read published terms, or raise a `TermsError` that lists each faulty line.
 
-    A line with no `operators=` is open to any operator. Use `parse_draft` for a file to import.
+    A line with no `operators=` is open to any operator. Use `parse_draft` for a file to import,
+    and `foreign_terms.parse` for another site's.
     """
     return _read(source).terms()
 
@@ -97,21 +98,25 @@ def parse_draft(source: bytes | str, methods: Collection[str] = tuple(STANDARD_F
     return Draft(reader.terms(), restricted)
 
 
+def content_lines(source: bytes | str, *, is_draft: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield the number and text of each line that says something, with single spaces."""
+    for number, line in enumerate(_LINE_BREAK.split(_decode(source)), start=1):
+        # In a draft, "Path: /#/members/" is a mistake to report, and must not be read as "/".
+        comment = _SPACED_COMMENT if is_draft and _PATH_LINE.match(line) else _COMMENT
+        if content := " ".join(comment.sub("", line).split()):
+            yield number, content
+
+
 def _read(source: bytes | str, methods: Collection[str] | None = None) -> "_Reader":
     reader = _Reader(methods)
     problems = []
-    for number, line in enumerate(_LINE_BREAK.split(_decode(source)), start=1):
-        # In a draft, "Path: /#/members/" is a mistake to report, and must not be read as "/".
-        comment = _SPACED_COMMENT if methods is not None and _PATH_LINE.match(line) else _COMMENT
-        if content := " ".join(comment.sub("", line).split()):
-            try:
-                reader.read(content, number)
-            except ValueError as error:
-                problems.append(Mistake(number, str(error)))
-            if len(reader.blocks) > MAX_BLOCKS:
-                raise TermsError(
-                    *problems, Mistake(number, f"more than {MAX_BLOCKS:,} Path blocks")
-                )
+    for number, line in content_lines(source, is_draft=methods is not None):
+        try:
+            reader.read(line, number)
+        except ValueError as error:
+            problems.append(Mistake(number, str(error)))
+        if len(reader.blocks) > MAX_BLOCKS:
+            raise TermsError(*problems, Mistake(number, f"more than {MAX_BLOCKS:,} Path blocks"))
     if "Version" not in reader.first_lines:
         problems.insert(0, Mistake(1, f'the file needs the line "Version: {VERSION}"'))
     if problems:
@@ -237,8 +242,7 @@ class _Reader:
                 _once(self.first_lines, "Licence", number)
                 self.licence_id, self.licence_url = _read_licence(value)
             case "payment":
-                word, _, url = value.partition(" ")
-                self.payments.append(PaymentLink(self._payment_method(word), check_link(url)))
+                self.payments.append(read_payment(value, self.methods))
             case "path":
                 # Opened first, so that the lines below a bad path are still checked on their own.
                 self.blocks.append(block := _OpenBlock())
@@ -253,7 +257,7 @@ class _Reader:
                 word, _, rest = value.partition(" ")
                 purpose = _keyword(Purpose, word, "purpose")
                 _once(block.first_lines, f"the purpose {purpose}", number)
-                block.rules[purpose], options = _read_rule(rest)
+                block.rules[purpose], options = read_rule(rest)
                 if "operators" not in options:
                     block.silent_on_operators[purpose] = number
             case _:
@@ -269,17 +273,6 @@ class _Reader:
             self.licence_id,
             self.licence_url,
         )
-
-    def _payment_method(self, word: str) -> str:
-        """Another site may have methods that this program has never heard of."""
-        name = word.lower()
-        if self.methods is not None and name not in self.methods:
-            raise ValueError(
-                f"unknown payment method {word[:80]!r}; use one of {', '.join(self.methods)}"
-            )
-        if not re.fullmatch(PAYMENT_METHOD_NAME, name):
-            raise ValueError(f"{word[:80]!r} is not the name of a payment method")
-        return name
 
     def _open_block(self, name: str) -> _OpenBlock:
         if not self.blocks:
@@ -300,7 +293,7 @@ def _keyword(choices: type[_Keyword], word: str, what: str) -> _Keyword:
 
 
 @lru_cache(maxsize=256)
-def _read_rule(text: str) -> tuple[Rule, frozenset[str]]:
+def read_rule(text: str) -> tuple[Rule, frozenset[str]]:
     """Return a line's rule, and the names of the options that it gives."""
     word, *words = re.sub(" ?= ?", "=", text).split(" ")
     action = _keyword(Action, word, "decision")
@@ -326,6 +319,17 @@ def _read_rule(text: str) -> tuple[Rule, frozenset[str]]:
                 )
         seen.add(name.lower())
     return DENY if action is Action.DENY else rule, frozenset(seen)
+
+
+def read_payment(text: str, methods: Collection[str] | None = None) -> PaymentLink:
+    """Without `methods` any name will do, since a revision outlasts the apps that it names."""
+    word, _, url = text.partition(" ")
+    name = word.lower()
+    if methods is not None and name not in methods:
+        raise ValueError(f"unknown payment method {word[:80]!r}; use one of {', '.join(methods)}")
+    if not re.fullmatch(PAYMENT_METHOD_NAME, name):
+        raise ValueError(f"{word[:80]!r} is not the name of a payment method")
+    return PaymentLink(name, check_link(url))
 
 
 def _read_licence(text: str) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from string import ascii_letters, digits
 from urllib.parse import SplitResult, urlsplit
 
 TERMS_PATH = "/.well-known/terms.txt"
+LICENCE_TEXT_PATH = "/.well-known/terms-licence.txt"
 DIRECTORY_PATH = "/.well-known/http-message-signatures-directory"
 MAX_URL_LENGTH = 255
 

@@ -21,13 +21,15 @@ class Outline(NamedTuple):
     """Text as `terms_txt.write` gives it, cut at each path."""
 
     payments: tuple[PaymentLink, ...]
+    licence_id: str
     sections: dict[str, str]
 
     @classmethod
     def of(cls, text: str) -> Self:
         head, *sections = comparable(text or _EMPTY).rstrip("\n").split("\n\nPath: ")
         by_path = {section.partition("\n")[0]: section for section in sections}
-        return cls(terms_txt.parse(head).payments, by_path)
+        terms = terms_txt.parse(head)
+        return cls(terms.payments, terms.licence_id, by_path)
 
     def block(self, path: str) -> Block | None:
         section = self.sections.get(path)

@@ -10,7 +10,7 @@ from django.utils.translation import get_supported_language_variant, to_language
 
 from ..protocol.paths import encode_path
 from ..protocol.terms import Block, Terms
-from ..protocol.urls import DIRECTORY_PATH
+from ..protocol.urls import DIRECTORY_PATH, LICENCE_TEXT_PATH
 
 
 def language_prefixes() -> tuple[str, ...]:
@@ -73,7 +73,17 @@ def to_public(terms: Terms, *, origin: str, mount: str) -> Terms:
     blocks = add_languages(terms.blocks, language_prefixes())
     if mount:
         blocks = tuple(replace(block, path=mount + block.path) for block in blocks)
-    return replace(terms, blocks=blocks, receipt_keys=origin + mount + DIRECTORY_PATH)
+    return replace(
+        terms,
+        blocks=blocks,
+        receipt_keys=origin + mount + DIRECTORY_PATH,
+        licence_url=licence_url(origin + mount, terms.licence_id),
+    )
+
+
+def licence_url(site_url: str, licence_id: str | None) -> str:
+    """Return where a licence's text is served for good, or "" for no licence."""
+    return f"{site_url}{LICENCE_TEXT_PATH}?id={licence_id}" if licence_id else ""
 
 
 def remove_mount(terms: Terms, mount: str | None = None) -> tuple[Block, ...]:

@@ -9,12 +9,13 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from ..models import Generation, Origin, Revision
+from ..models import Generation, Licence, Origin, Revision
 from ..protocol import terms_txt
 from ..protocol.terms import Block, PaymentLink, Terms
 from ..protocol.terms_txt import MAX_BLOCKS, MAX_BYTES, Mistake, TermsError
 from ..protocol.urls import MAX_URL_LENGTH
 from .changes import comparable
+from .licences import describe_licence_change, licence_after_import
 from .modes import Mode, describe_change, keep_observed
 from .notes import about_paths, join_notes
 from .origins import check_addresses
@@ -35,13 +36,14 @@ def publish(
 ) -> Revision:
     """Run `edit` on an origin's rules under the lock, and publish the result if it differs.
 
-    `origin` is reloaded first. Any change of observe mode is added to the note, so no caller can
-    leave one out. Returns the revision in force; on any error, nothing has changed.
+    `origin` is reloaded first. Any change of licence or observe mode is added to the note, so no
+    caller can leave one out. Returns the revision in force; on any error, nothing has changed.
     """
     with Generation.locked():
         origin.refresh_from_db()
         settings_before = _settings_of(origin)
         mode_before = Mode.of(origin) if origin.revision_id else Mode()
+        licence_before = origin.licence_id if origin.revision_id else None
         edit()
         rules_edited.send(Origin, origin=origin)
         payments = tuple(PaymentLink(*payment) for payment in origin.payments)
@@ -64,7 +66,11 @@ def publish(
                 generated=sorted(generated_paths(origin)),
                 observed=sorted(mode.marked),
                 author=author[:255],
-                note=join_notes(note, *describe_change(mode_before, mode)),
+                note=join_notes(
+                    note,
+                    describe_licence_change(licence_before, origin.licence_id),
+                    *describe_change(mode_before, mode),
+                ),
             )
             origin.save()
         return current
@@ -134,7 +140,11 @@ def import_terms(
     def edit() -> None:
         if configure:
             configure()
-        _replace(origin, replace(terms, blocks=routed_blocks(origin, terms, mount)))
+        blocks, licence_id = (
+            routed_blocks(origin, terms, mount),
+            licence_after_import(origin, terms),
+        )
+        _replace(origin, replace(terms, blocks=blocks, licence_id=licence_id))
 
     return publish(origin, edit, author=author, note=note, terms_id=terms.id)
 
@@ -170,6 +180,7 @@ def _replace(origin: Origin, terms: Terms, observed_earlier: Collection[str] = (
     blocks, _unmarked = keep_observed(origin, terms.blocks, observed_earlier)
     replace_blocks(origin, blocks)
     origin.payments = [list(payment) for payment in terms.payments]
+    origin.licence = Licence.objects.get(pk=terms.licence_id) if terms.licence_id else None
 
 
 def _settings_of(origin: Origin) -> tuple[object, ...]:

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 from django.urls import Resolver404, resolve
 
-from ..protocol.urls import DIRECTORY_PATH, TERMS_PATH
+from ..protocol.urls import DIRECTORY_PATH, LICENCE_TEXT_PATH, TERMS_PATH
 from ..runtime.snapshot import Snapshot
 from .dialects import LICENSE_PATH, TDMREP_PATH, RobotsView, license_xml, tdmrep_json
-from .exchange import key_directory, terms
+from .exchange import key_directory, licence, terms
 
 __all__ = ["WELL_KNOWN", "RobotsView", "is_well_known"]
 
 WELL_KNOWN: dict[str, Callable[[HttpRequest, Snapshot], HttpResponse]] = {
     TERMS_PATH: terms,
+    LICENCE_TEXT_PATH: licence,
     DIRECTORY_PATH: key_directory,
     LICENSE_PATH: license_xml,
     TDMREP_PATH: tdmrep_json,

@@ -25,7 +25,7 @@ from ..protocol.paths import encode_path
 from ..protocol.refusals import Refusal
 from ..protocol.terms import Block
 from ..protocol.urls import TERMS_PATH
-from ..publishing.prefixes import to_public
+from ..publishing.prefixes import licence_url, to_public
 from ..runtime import worker as workers
 from ..runtime.sites import Site, request_address
 from ..runtime.snapshot import Snapshot
@@ -36,7 +36,7 @@ LICENSE_PATH = "/.well-known/license.xml"
 TDMREP_PATH = "/.well-known/tdmrep.json"
 CACHED_FILES = 32
 # No path or price has a brace.
-_TERMS_URL = "{terms}"
+_ROOT_URL = "{root}"
 
 
 @method_decorator(login_not_required, name="dispatch")
@@ -75,7 +75,7 @@ def license_xml(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
     site = snapshot.site_for(request)
     if site is None:
         return no_terms()
-    file = _license_file(site, mount_of(request), _root_url(request, site) + TERMS_PATH)
+    file = _license_file(site, mount_of(request), _root_url(request, site))
     return file.response(request, rsl.MEDIA_TYPE)
 
 
@@ -96,14 +96,16 @@ def _robots_groups(
 
 
 @lru_cache(CACHED_FILES)
-def _license_file(site: Site, mount: str, terms_url: str) -> File:
-    return File.of(_license_text(site, mount).replace(_TERMS_URL, escape(terms_url)))
+def _license_file(site: Site, mount: str, root_url: str) -> File:
+    return File.of(_license_text(site, mount).replace(_ROOT_URL, escape(root_url)))
 
 
 @lru_cache(CACHED_FILES)
 def _license_text(site: Site, mount: str) -> str:
     """Not keyed by the address, whose port any client can vary."""
-    return rsl.write(_layout(site, mount), _TERMS_URL)
+    return rsl.write(
+        _layout(site, mount), _ROOT_URL + TERMS_PATH, licence_url(_ROOT_URL, site.licence_id)
+    )
 
 
 @lru_cache(CACHED_FILES)

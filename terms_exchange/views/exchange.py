@@ -1,4 +1,4 @@
-"""The files of the exchange itself: terms.txt, and the keys that sign receipts."""
+"""The files of the exchange itself: terms.txt, the licence, and the keys that sign receipts."""
 
 from functools import lru_cache
 from time import time
@@ -9,10 +9,12 @@ from django.views.decorators.http import require_safe
 
 from ..gate.message import mount_of
 from ..ledger.signing import public_keys
-from ..models import Revision
+from ..models import Licence, Origin, Revision
 from ..protocol import terms_txt
 from ..protocol.botauth import DIRECTORY_MEDIA_TYPE, sign_directory
 from ..protocol.encoding import compact_json
+from ..protocol.licences import LICENCE_ID
+from ..publishing.licences import text_of
 from ..publishing.prefixes import to_public
 from ..runtime import worker as workers
 from ..runtime.sites import Site, request_address
@@ -34,6 +36,28 @@ def terms(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
     except Revision.DoesNotExist:
         return HttpResponseNotFound("This site has no terms with that id.\n", TEXT)
     return file.response(request)
+
+
+@require_safe
+def licence(request: HttpRequest, snapshot: Snapshot) -> HttpResponse:
+    site = snapshot.site_for(request)
+    if site is None:
+        return no_terms()
+    try:
+        file = licence_file(site, request.GET.get("id", site.terms.licence_id))
+    except Licence.DoesNotExist:
+        return HttpResponseNotFound("This site has no such licence.\n", TEXT)
+    response = file.response(request)
+    response["X-Content-Type-Options"] = "nosniff"
+    return response
+
+
+@lru_cache(maxsize=8)
+def licence_file(site: Site, licence_id: str) -> File:
+    """Any site serves any text, since an address can move to another site after a sale."""
+    if not LICENCE_ID.fullmatch(licence_id):
+        raise Licence.DoesNotExist
+    return File.of(workers.current().database.run(text_of, licence_id))
 
 
 @require_safe
@@ -64,6 +88,16 @@ def _terms_file(site: Site, terms_id: str, origin: str, mount: str) -> File:
     if terms_id != published.id:
         if not terms_txt.TERMS_ID.fullmatch(terms_id):
             raise Revision.DoesNotExist
-        revisions = Revision.objects.filter(origin=site.pk, terms_id=terms_id)
-        published = terms_txt.parse(workers.current().database.run(revisions.get).text)
+        published = terms_txt.parse(workers.current().database.run(_revision, site, terms_id).text)
     return File.of(terms_txt.write(to_public(published, origin=origin, mount=mount)))
+
+
+def _revision(site: Site, terms_id: str) -> Revision:
+    """The first site's terms held at this site's address until it got its own."""
+    revision = Revision.objects.get(terms_id=terms_id)
+    if revision.origin_id != site.pk and (
+        revision.origin != Origin.objects.first()
+        or Revision.objects.filter(origin=site.pk, pk__lt=revision.pk).exists()
+    ):
+        raise Revision.DoesNotExist
+    return revision

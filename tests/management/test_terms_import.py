@@ -31,7 +31,7 @@ def everything():
 
 
 def test_imported_terms_are_enforced(run, client):
-    assert run(TERMS) == f"Published {Revision.objects.get()} for this site: 3 path(s).\n"
+    assert run(TERMS).startswith(f"Published {Revision.objects.get()} for this site: 3 path(s).\n")
     assert client.get("/members/a").status_code == 403
 
 

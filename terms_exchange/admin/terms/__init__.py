@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern, path
 
 from ...models import PathRule
-from . import history, overview, paths, replacing, sites, tester
+from . import history, licence, overview, paths, replacing, sites, tester
 from .page import URL_PREFIX, Page, may_edit
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ _PAGES: dict[str, tuple[str, type[Page]]] = {
     "add": ("add/", paths.AddPath),
     "edit": ("edit/", paths.EditPath),
     "remove": ("remove/", paths.RemovePath),
+    "licence": ("licence/", licence.LicencePage),
     "presets": ("presets/", replacing.Presets),
     "import": ("import/", replacing.Import),
     "revisions": ("history/", history.History),

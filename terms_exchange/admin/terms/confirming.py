@@ -13,9 +13,12 @@ from django.utils.translation import gettext_lazy as _
 from ...models import Origin
 from ...protocol.terms_txt import TermsError
 from ...publishing.changes import Outline, changed_paths
+from ...publishing.licences import text_of
 from ...publishing.notes import about_paths
+from ...publishing.payability import Payability
 from ...publishing.rules import generated_paths
 from .inputs import readable
+from .licence_diff import compare
 from .page import PER_PAGE, Page
 from .wording import NOT_STATED, WARNINGS, WAYS_TO_PAY, describe, describe_payments, new_warnings
 
@@ -29,17 +32,24 @@ class PathChange(NamedTuple):
     warnings: list[Any]
 
 
-def diff(before: Outline, after: Outline, page_number: str | None) -> dict[str, Any]:
-    """Return the context for one page of differences."""
+def diff(
+    before: Outline, after: Outline, page_number: str | None, payability: Payability | None = None
+) -> dict[str, Any]:
+    """Return the context for one page of differences. The history gives no `payability`."""
     page = Paginator(changed_paths(before, after), PER_PAGE).get_page(page_number)
     payments = None
     if before.payments != after.payments:
         payments = WAYS_TO_PAY, *(describe_payments(each.payments) for each in (before, after))
-    changes = [_path_change(path, before, after) for path in page]
-    return {"page": page, "changes": changes, "payments": payments}
+    licence = None
+    if before.licence_id != after.licence_id and page.number == 1:
+        licence = compare(text_of(before.licence_id), text_of(after.licence_id))
+    changes = [_path_change(path, before, after, payability) for path in page]
+    return {"page": page, "changes": changes, "payments": payments, "licence": licence}
 
 
-def _path_change(path: str, before: Outline, after: Outline) -> PathChange:
+def _path_change(
+    path: str, before: Outline, after: Outline, payability: Payability | None
+) -> PathChange:
     old, new = before.block(path), after.block(path)
     was, now = describe(old), describe(new)
     lines = [
@@ -47,7 +57,9 @@ def _path_change(path: str, before: Outline, after: Outline) -> PathChange:
         for key, (label, words) in (now or was).items()
         if was.get(key) != now.get(key) and ((was and now) or words != str(NOT_STATED))
     ]
-    warnings = [WARNINGS[each] for each in new_warnings(old, new, after.payments)] if new else []
+    warnings: list[Any] = [WARNINGS[each] for each in new_warnings(old, new)] if new else []
+    if new and payability:
+        warnings += payability.warnings_for(new)
     return PathChange(readable(path), old is None, new is None, lines, warnings)
 
 
@@ -102,11 +114,13 @@ class Confirming(Page):
             kept = generated_paths(self.origin) - proposed.sections.keys()
             proposed = proposed.taking(kept, self.current)
         text = gettext("These paths will be closed, and no longer observed on their own: %s.")
+        payability = Payability()
+        dead_links = payability.about_links(link.method for link in proposed.payments)
         return self.render(
             "confirm",
-            warnings=about_paths((text, unmarked)),
+            warnings=[*about_paths((text, unmarked)), *dead_links],
             lead=self.lead,
             button=self.button,
             carried={**(carried or {}), "version": version_of(self.origin)},
-            **diff(self.current, proposed, page_number),
+            **diff(self.current, proposed, page_number, payability),
         )

@@ -47,7 +47,7 @@ class RollBack(Confirming):
     tab = "revisions"
     title = _("Roll back?")
     lead = _(
-        "The earlier paths and ways to pay are published again, and the history is kept. "
+        "The earlier paths, licence and ways to pay are published again, and the history is kept. "
         "The site's addresses and observe mode stay as they are. A path that comes back is "
         "observed if it was then, unless it is closed."
     )

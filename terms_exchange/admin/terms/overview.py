@@ -11,10 +11,11 @@ from django.utils.translation import gettext_lazy as _
 from ...gate.message import mount_of
 from ...models import PathRule
 from ...protocol import terms_txt
-from ...protocol.advice import Advice, advise
+from ...protocol.advice import advise
 from ...protocol.paths import encode_path
-from ...protocol.terms import Action, Block, Purpose
+from ...protocol.terms import Block, Purpose
 from ...protocol.urls import TERMS_PATH
+from ...publishing.payability import Payability, payment_warnings
 from ...publishing.prefixes import to_public
 from ...publishing.rules import read_blocks
 from .. import labels
@@ -42,14 +43,16 @@ class Grid(Page):
         page = self.paginate(rows)
         on_page = PathRule.objects.filter(pk__in=[row.pk for row in page])
         blocks = {block.path: block for block in read_blocks(on_page)}
-        has_prices = self.rows.filter(purpose_rules__action=Action.CHARGE).exists()
+        payability = Payability()
         return self.render(
             page=page,
             query=query,
             purposes=labels.PURPOSES.values(),
-            rows=[self._row(row, blocks[row.path]) for row in page if row.path in blocks],
+            rows=[
+                self._row(row, blocks[row.path], payability) for row in page if row.path in blocks
+            ],
             covers_all=self.rows.filter(path__in=("/", "/*")).exists(),
-            warnings=[WARNINGS[Advice.NO_WAY_TO_PAY]] * (has_prices and not self.origin.payments),
+            warnings=payment_warnings(self.origin),
         )
 
     def _as_stored(self, query: str) -> str:
@@ -58,8 +61,10 @@ class Grid(Page):
                 return typed_pattern(query, mount=mount_of(self.request)).lstrip("/")
         return "*".join(map(encode_path, query.removesuffix("$").split("*")))
 
-    def _row(self, row: PathRule, block: Block) -> dict[str, Any]:
-        advice = advise(block, self.origin.payments)
+    def _row(self, row: PathRule, block: Block, payability: Payability) -> dict[str, Any]:
+        warnings: list[Any] = [WARNINGS[each] for each in advise(block)]
+        if payability.warnings_for(block):
+            warnings.append(_("A price here has no way to be paid."))
         return {
             "path": readable(row.path),
             "url": self.url("edit", path=row.path),
@@ -69,7 +74,7 @@ class Grid(Page):
             and not (row.observe or self.origin.observes(closed=block.is_closed)),
             "unsigned": labels.UNSIGNED_RULES[block.unsigned],
             "cells": [summarize(block.rules.get(purpose)) for purpose in Purpose],
-            "warnings": [WARNINGS[each] for each in advice if each is not Advice.NO_WAY_TO_PAY],
+            "warnings": warnings,
         }
 
 

@@ -13,7 +13,7 @@ from django.core.paginator import Paginator
 from django.db.models import Max, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.response import TemplateResponse
-from django.urls import reverse
+from django.urls import NoReverseMatch, reverse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views import View
@@ -29,6 +29,7 @@ PER_PAGE = 50
 
 _TABS = {
     "changelist": _("Paths"),
+    "licence": _("Licence"),
     "tester": _("Tester"),
     "file": "terms.txt",
     "revisions": _("History"),
@@ -115,10 +116,19 @@ class Page(View):
     def paginate(self, rows: Any, per_page: int = PER_PAGE) -> PageOfRows[Any]:
         return Paginator(rows, per_page).get_page(self.request.GET.get("p"))
 
+    def _licensing_url(self) -> str:
+        try:
+            path = reverse("terms_exchange:licensing")
+        except NoReverseMatch:
+            # The site does not route the app's URLs.
+            return ""
+        return self.origin.url + path if self.origin.revision_id else ""
+
     def render(self, template: str = "", **context: Any) -> HttpResponse:
         shared = {
             "title": self.title,
             "origin": self.origin,
+            "licensing_url": self._licensing_url(),
             "tab": self.tab,
             "tabs": [(name, label, self.url(name)) for name, label in _TABS.items()],
             "sites": [(origin, self.url(self.tab, site=origin.pk)) for origin in self.origins],

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ...gate.message import mount_of
 from ...models import Origin, PathRule
-from ...protocol.advice import Advice, advise
+from ...protocol.advice import advise
 from ...protocol.terms import Block
 from ...protocol.terms_txt import TermsError
 from ...protocol.urls import authority_of
@@ -20,6 +20,7 @@ from ...publishing.changes import Outline
 from ...publishing.merging import Conflict, Values, block_of, merge, values_of
 from ...publishing.modes import closed_above
 from ...publishing.notes import some_of
+from ...publishing.payability import Payability
 from ...publishing.presets import Preset, preset_block
 from ...publishing.publisher import publish
 from ...publishing.rules import read_blocks, write_block
@@ -43,14 +44,10 @@ def check_risks(
     request: HttpRequest,
     before: Block | None,
     after: Block,
-    origin: Origin,
     opened: Collection[str] = (),
 ) -> None:
     """Ask before `after` is published. `opened` are the closed paths whose pages it would open."""
-    advised = new_warnings(before, after, origin.payments)
-    risks: dict[str, Any] = {
-        each.name: WARNINGS[each] for each in advised if each is not Advice.NO_WAY_TO_PAY
-    }
+    risks: dict[str, Any] = {each.name: WARNINGS[each] for each in new_warnings(before, after)}
     if opened:
         risks["OPENS_CLOSED_PAGES"] = gettext(
             "This opens to everyone pages that %s keeps closed, also in observe mode."
@@ -89,6 +86,8 @@ class AddPath(Page):
         else:
             if form.values["observe"] and not block_of(form.values).observed:
                 messages.warning(request, _NOT_OBSERVED)
+            for warning in Payability().warnings_for(block_of(form.values)):
+                messages.warning(request, warning)
             return self.to_grid()
         return self.render(form=form)
 
@@ -116,7 +115,7 @@ class AddPath(Page):
         if not in_place and (block.observed or not block.is_closed):
             others = read_blocks(origin.path_rules.exclude(pk=row.pk))
             opened = closed_above(origin, block.path, others)
-        check_risks(self.request, in_place, block, origin, opened)
+        check_risks(self.request, in_place, block, opened)
         note = _note(before, block) % {"path": readable(block.path)}
         publish(origin, lambda: write_block(row, block), author=self.author, note=note)
 
@@ -145,7 +144,7 @@ class EditPath(AddPath):
             return self.to_grid()
         block = _block_in(row)
         title = gettext("Terms for %s") % readable(row.path)
-        warnings = [WARNINGS[advice] for advice in advise(block, self.origin.payments)]
+        warnings = [*(WARNINGS[each] for each in advise(block)), *Payability().warnings_for(block)]
         if row.source:
             lines = describe(block).values()
             return self.render("generated", title=title, row=row, lines=lines, warnings=warnings)

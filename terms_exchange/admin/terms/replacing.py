@@ -17,6 +17,7 @@ from ...protocol import terms_txt
 from ...protocol.money import Price
 from ...protocol.terms import Terms
 from ...publishing.changes import Outline
+from ...publishing.licences import licence_after_import
 from ...publishing.modes import keep_observed
 from ...publishing.notes import some_of
 from ...publishing.presets import DEFAULT_PRICE, Preset, apply_preset, preset_block
@@ -132,7 +133,10 @@ def _restricted_notice(restricted: list[terms_txt.Restricted]) -> str:
 class Import(Confirming):
     template = tab = "import"
     title = _("Import")
-    lead = _("The file replaces all of this site's paths and ways to pay.")
+    lead = _(
+        "The file replaces all of this site's paths and ways to pay. "
+        "The licence stays as it is, unless a Licence line names another."
+    )
 
     def get(self, request: HttpRequest) -> HttpResponse:
         return self.render(form=ImportForm(), lead=self.lead)
@@ -143,7 +147,11 @@ class Import(Confirming):
             return self.render(form=form, lead=self.lead)
         terms, mount = form.terms, mount_of(request)
         try:
-            routed = replace(terms, blocks=routed_blocks(self.origin, terms, mount))
+            routed = replace(
+                terms,
+                blocks=routed_blocks(self.origin, terms, mount),
+                licence_id=licence_after_import(self.origin, terms),
+            )
         except terms_txt.TermsError as error:
             form.add_error(None, str(error))
             return self.render(form=form, lead=self.lead)

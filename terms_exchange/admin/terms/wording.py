@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ...protocol.advice import Advice, advise
-from ...protocol.terms import Action, Block, PaymentLink, Purpose, Rule, Use
+from ...protocol.terms import Action, Block, Purpose, Rule, Use
 from .. import labels
 
 NOT_STATED = _("Not stated")
@@ -18,7 +18,6 @@ WARNINGS = {
     Advice.READERS_LOCKED_OUT: _("Readers who are not logged in cannot see these pages."),
     Advice.SEARCH_LOCKED_OUT: _("Search engines are turned away, and may drop these pages."),
     Advice.OPEN_TO_ANY_KEY: _("Any crawler that signs its requests can read these pages for free."),
-    Advice.NO_WAY_TO_PAY: _("Crawlers are not told how to pay. Add a way to pay in Site settings."),
 }
 
 _TONES = {Action.ALLOW: "good", Action.CHARGE: "warning", Action.DENY: "bad"}
@@ -59,8 +58,6 @@ def describe_payments(payments: Sequence[Sequence[Any]]) -> str:
     return ", ".join(f"{method.capitalize()}: {url}" for method, url in payments)
 
 
-def new_warnings(
-    before: Block | None, after: Block, payments: Sequence[PaymentLink]
-) -> list[Advice]:
-    known = set(advise(before, payments)) if before else set()
-    return [advice for advice in advise(after, payments) if advice not in known]
+def new_warnings(before: Block | None, after: Block) -> list[Advice]:
+    known = set(advise(before)) if before else set()
+    return [advice for advice in advise(after) if advice not in known]

@@ -107,7 +107,7 @@ class EditRule(AddPath):
         # Read again under the lock. Only what the editor changed replaces what is in force now.
         values = form.values = merge(form.cleaned_data["loaded"], form.values, self.blank())
         block = block_of(values)
-        check_risks(self.request, self.before, block, origin)
+        check_risks(self.request, self.before, block)
         note = gettext("Set the terms of “%s”") % self.label.title
         attach(
             self.key, block, opens_private=values["opens_private"], author=self.author, note=note

@@ -5,12 +5,14 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from ...models import Generation, Origin, Revision
 from ...payments import registry
-from ...protocol import terms_txt
+from ...protocol import licences, terms_txt
 from ...protocol.terms import Terms
 from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
+from ...publishing.licences import set_licence
 from ...publishing.modes import describe_mode, set_observing
 from ...publishing.notes import join_notes
 from ...publishing.origins import check_addresses
+from ...publishing.payability import payment_warnings
 from ...publishing.publisher import default_origin, import_terms, routed_blocks
 from ...publishing.rules import typed_blocks
 from ..arguments import checked, read_file
@@ -38,6 +40,11 @@ class Command(BaseCommand):
             metavar="URL",
             help="an https or mailto URL, which every 402 names",
         )
+        licence = parser.add_mutually_exclusive_group()
+        licence.add_argument(
+            "--licence", metavar="FILE", help="the licence as plain text (default: as it is now)"
+        )
+        licence.add_argument("--no-licence", action="store_true", help="remove the licence")
         parser.add_argument(
             "--mount", metavar="PATH", help="the prefix that the server mounts the site under"
         )
@@ -58,8 +65,9 @@ class Command(BaseCommand):
         try:
             source = read_file(options["file"], terms_txt.MAX_BYTES)
             terms, restricted = terms_txt.parse_draft(source, registry.names())
+            licence = _chosen_licence(terms, options)
             with Generation.locked():
-                origin, previous, revision = _import(terms, options)
+                origin, previous, revision = _import(terms, licence, options)
                 mode = describe_mode(origin)
         except ValueError as error:
             raise CommandError(f"Nothing was imported from {options['file']}:\n{error}") from None
@@ -71,9 +79,15 @@ class Command(BaseCommand):
                 self.stdout.write(f"{revision.note}.")
         for each in restricted:
             self.stdout.write(f"line {each.line}: {each}.")
+        if origin.licence_id and not (licence or terms.licence_id):
+            self.stdout.write("The licence was kept. To remove it, add --no-licence.")
+        for warning in payment_warnings(origin):
+            self.stdout.write(warning)
         if origin != (default := Origin.objects.first()):
             hosts = default.url if default and default.url else "every other host"
             self.stdout.write(f"This is a site of its own. The terms for {hosts} were left alone.")
+            if default and default.licence_id and not origin.licence_id:
+                self.stdout.write("It has no licence. To give it one, add --licence.")
         if mode:
             self.stdout.write(" ".join(mode))
         if origin.observe:
@@ -82,7 +96,25 @@ class Command(BaseCommand):
                 self.stdout.write("To open closed paths to everyone too, add --observe-closed.")
 
 
-def _import(terms: Terms, options: dict[str, Any]) -> tuple[Origin, Revision | None, Revision]:
+def _chosen_licence(terms: Terms, options: dict[str, Any]) -> str | None:
+    """Return the text that the options give: "" to remove it, and None if they do not say."""
+    path = options["licence"]
+    if path is None and not options["no_licence"]:
+        return None
+    text = "" if path is None else licences.normalize(read_file(path, licences.MAX_SOURCE_BYTES))
+    if path is not None and not text:
+        raise ValueError(f"the licence in {path} is empty; to remove it, give --no-licence")
+    if terms.licence_id not in ("", licences.id_of(text)):
+        option = "--licence gives another text" if text else "--no-licence was given"
+        raise ValueError(
+            f"the Licence line names {terms.licence_id}, but {option}; remove the line"
+        )
+    return text
+
+
+def _import(
+    terms: Terms, licence: str | None, options: dict[str, Any]
+) -> tuple[Origin, Revision | None, Revision]:
     """Publish the terms with the settings. Return the site, its old revision and its new one."""
     origin = first = default_origin()
     url = ""
@@ -101,6 +133,8 @@ def _import(terms: Terms, options: dict[str, Any]) -> tuple[Origin, Revision | N
         for name, value in settings.items():
             setattr(origin, name, value)
         check_addresses(origin)
+        if licence is not None:
+            set_licence(origin, licence)
         set_observing(origin, options["observe"], closed_too=options["observe_closed"])
 
     notes = [NOTE]

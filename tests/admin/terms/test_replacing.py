@@ -2,7 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from terms_exchange.models import Origin, PathRule, Revision
-from terms_exchange.protocol.advice import Advice, advise
+from terms_exchange.protocol.advice import advise
 from terms_exchange.publishing.presets import Preset, preset_block
 
 from .editor import published, section
@@ -12,7 +12,7 @@ FILE = "Version: 1\nPath: /news/\nPurpose: search allow\nPurpose: train-ai deny\
 
 @pytest.mark.parametrize("preset", Preset)
 def test_no_preset_locks_anybody_out(preset):
-    assert set(advise(preset_block(preset), [])) <= {Advice.NO_WAY_TO_PAY}
+    assert not list(advise(preset_block(preset)))
 
 
 def test_an_empty_site_starts_from_a_preset(ann):
@@ -25,7 +25,6 @@ def test_an_empty_site_starts_from_a_preset(ann):
         "Purpose: train-ai charge 0.01 EUR/request",
     ]
     assert Revision.objects.get().author == "ann"
-    assert "Crawlers are not told how to pay" in page.text
 
 
 def test_a_price_beside_another_preset_is_not_dropped(ann):

@@ -1,0 +1,133 @@
+"""All that the licensing page says, as JSON. The template is given the same values."""
+
+from collections.abc import Iterator, Sequence
+from shlex import quote
+from typing import Any, NamedTuple
+from urllib.parse import urljoin
+
+from django.core.paginator import Paginator
+from django.utils.translation import gettext
+
+from ...payments.contract import Example, Instructions, PaymentMethod, Step
+from ...protocol.paths import encode_path
+from ...protocol.urls import DIRECTORY_PATH, TERMS_PATH
+from ...publishing.prefixes import language_prefixes, licence_url
+from ...runtime.sites import Site
+from ..exchange import licence_file
+from . import prices
+from .examples import Purchase, purchases
+
+
+class Place(NamedTuple):
+    """Where the page was asked for."""
+
+    origin: str
+    # Decoded, as in SCRIPT_NAME.
+    mount: str
+    # The page's own path, percent-encoded and without the mount prefix.
+    path: str
+    language: str
+
+    @property
+    def site_url(self) -> str:
+        return self.origin + encode_path(self.mount)
+
+    @property
+    def url(self) -> str:
+        return self.site_url + self.path
+
+
+def content(
+    site: Site, methods: Sequence[PaymentMethod], place: Place, number: int
+) -> dict[str, Any]:
+    """Raises `EmptyPage` if the list of paths has no page with that number."""
+    page = Paginator(prices.listed_blocks(site), prices.PATHS_PER_PAGE).page(number)
+    candidates = purchases(site, place.mount, place.language)
+    payable = [each for each in candidates if any(_takes(method, each) for method in methods)]
+    first = next(iter(payable or candidates), None)
+    return {
+        "site": place.site_url,
+        "terms_id": site.terms.id,
+        "terms_url": place.site_url + TERMS_PATH,
+        "contact": site.contact or None,
+        "licence": site.licence_id,
+        "licence_url": licence_url(place.site_url, site.licence_id) or None,
+        "licence_text": site.licence_id and licence_file(site, site.licence_id).body.decode(),
+        "paths": [prices.describe(block, encode_path(place.mount), methods) for block in page],
+        "path_count": page.paginator.count,
+        "previous": f"{place.url}?page={number - 1}" if page.has_previous() else None,
+        "next": f"{place.url}?page={number + 1}" if page.has_next() else None,
+        "language_prefixes": list(language_prefixes()),
+        "example": first and _describe(first, place),
+        "signing": [step._asdict() for step in _signing(first, place)],
+        "payment": list(_ways_to_pay(site, methods, payable, place)),
+    }
+
+
+def _takes(method: PaymentMethod, purchase: Purchase) -> bool:
+    return bool(purchase.rule.price and method.takes(purchase.rule.price.currency))
+
+
+def _describe(purchase: Purchase, place: Place) -> dict[str, Any]:
+    return {
+        "url": place.site_url + purchase.page,
+        "path": encode_path(place.mount) + purchase.block.path,
+        "observed": purchase.block.observed,
+        **prices.describe_offer(purchase.purpose, purchase.rule),
+    }
+
+
+def _signing(purchase: Purchase | None, place: Place) -> Iterator[Step]:
+    yield Step(
+        gettext("Make a key, and keep bot.key secret."), "terms-exchange keygen bot.key > bot.jwks"
+    )
+    yield Step(
+        gettext(
+            "Serve bot.jwks over HTTPS at %s, on a host of yours. That host's URL is your name "
+            "as an operator: put it in place of the one below."
+        )
+        % DIRECTORY_PATH,
+        "OPERATOR=https://bot.example",
+    )
+    if purchase:
+        options = f"--purpose {purchase.purpose} --use {purchase.rule.use}"
+        yield Step(
+            gettext(
+                "Send a signed request. This one offers no payment, so it costs nothing. "
+                "A 402 means that your signature was accepted."
+            ),
+            f"terms-exchange fetch {quote(place.site_url + purchase.page)} "
+            f'--key bot.key --operator "$OPERATOR" {options}',
+        )
+
+
+def _ways_to_pay(
+    site: Site, methods: Sequence[PaymentMethod], payable: list[Purchase], place: Place
+) -> Iterator[dict[str, Any]]:
+    for method in methods:
+        taken = [each for each in payable if _takes(method, each)]
+        if not taken:
+            continue
+        _block, purpose, rule, page = taken[0]
+        assert rule.price
+        example = Example(
+            site_url=place.site_url,
+            api_url=urljoin(place.url, "../api/"),
+            page_url=place.site_url + page,
+            purpose=purpose,
+            price=rule.price,
+            licence=site.licence_id,
+            use=rule.use,
+        )
+        instructions = method.instructions(example) or Instructions(method.name.capitalize(), ())
+        yield {
+            "method": method.name,
+            "title": str(instructions.title),
+            "currencies": sorted(each.rule.price.currency for each in taken if each.rule.price),
+            "links": [link.url for link in site.terms.payments if link.method == method.name],
+            "example": _describe(taken[0], place),
+            "steps": [
+                {"text": str(text), "command": command} for text, command in instructions.steps
+            ],
+            "details": dict(instructions.details),
+        }
