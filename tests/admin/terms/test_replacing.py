@@ -17,7 +17,7 @@ def test_no_preset_locks_anybody_out(preset):
 
 def test_an_empty_site_starts_from_a_preset(ann):
     choice = {"preset": "charge-for-training", "amount": "0.01", "currency": "eur", "apply": "1"}
-    page = ann.submit(ann.open(), choice, to="presets/")
+    ann.submit(ann.open(), choice, to="presets/")
     assert section("/") == [
         "Unsigned: allow",
         "Purpose: search allow",
