@@ -69,7 +69,8 @@ class ViewSchema(AutoSchema):
     """Reads the attributes that an `ApiView` itself runs on."""
 
     def get_operation_id(self):
-        return re.sub("(?<=.)(?=[A-Z])", "_", type(self.view).__name__).lower()
+        name = re.sub("(?<=.)(?=[A-Z])", "_", type(self.view).__name__).lower()
+        return f"{name}_create" if self.view.creates and self.method == "POST" else name
 
     def get_auth(self):
         return SECURITY[self.view.audience]
@@ -92,6 +93,8 @@ class ViewSchema(AutoSchema):
         responses = {
             (200, media_type): OpenApiResponse(body, "OK") for media_type, body in answers.items()
         }
+        if view.creates and self.method == "POST":
+            responses[201, "application/json"] = OpenApiResponse(view.answer_serializer, "Created")
         access = () if view.audience is Audience.ANYONE else UNLESS_PUBLIC
         for status in sorted((*ALWAYS, *access, *view.problems)):
             responses[status.value, PROBLEM_JSON] = OpenApiResponse(ProblemSerializer, "A problem.")

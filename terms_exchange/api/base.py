@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import cached_property
 from http import HTTPStatus
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ from rest_framework.views import APIView
 from ..compat import django_request
 from ..gate.caches import never_store
 from ..gate.responses import log_refusal
+from ..protocol.content_digest import check_body
 from ..protocol.encoding import json_object
 from ..protocol.refusals import Refusal
 from ..runtime import worker
@@ -52,6 +54,8 @@ class ApiView(APIView):
     body_serializer: ClassVar[type[Input]]
     answer_serializer: ClassVar[type[Serializer[Any]]]
     download_types: ClassVar[tuple[str, ...]] = ()
+    # Whether a POST answers 201 when it makes something.
+    creates: ClassVar[bool] = False
     # The statuses that it may answer with, besides those of access and bad input.
     problems: ClassVar[tuple[HTTPStatus, ...]] = ()
 
@@ -93,19 +97,26 @@ class ApiView(APIView):
         """For `Audience.OPERATORS`. Say no only if this request changes and reveals nothing."""
         return True
 
-    def body(self) -> dict[str, Any]:
+    @cached_property
+    def raw_body(self) -> bytes:
+        """An operator's must be tied to its signature, if the view is for operators alone."""
         data = self.http_request.read(MAX_BODY_BYTES + 1)
         if len(data) > MAX_BODY_BYTES:
             detail = f"The body is larger than {MAX_BODY_BYTES} bytes."
             raise Problem(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "too-large", detail)
+        if self.audience is Audience.OPERATORS and self.caller.signed:
+            check_body(self.caller.signed, data)
+        return data
+
+    def body(self) -> dict[str, Any]:
         try:
-            given = json_object(data)
+            given = json_object(self.raw_body)
         except ValueError as error:
             raise Problem.invalid({"body": f"It is {error}."}) from None
         return self.body_serializer.read(given)
 
-    def answer(self, instance: Any) -> JsonResponse:
-        return JsonResponse(self.answer_serializer(instance).data)
+    def answer(self, instance: Any, status: int = HTTPStatus.OK) -> JsonResponse:
+        return JsonResponse(self.answer_serializer(instance).data, status=status)
 
     def download(
         self, pieces: Iterator[str], media_type: str, filename: str

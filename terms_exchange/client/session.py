@@ -15,6 +15,7 @@ from ..protocol import jws, tokens
 from ..protocol.bids import BID_HEADERS, MAX_PRICE, price_header
 from ..protocol.botauth import sign_request
 from ..protocol.components import Message
+from ..protocol.content_digest import content_digest
 from ..protocol.encoding import json_object
 from ..protocol.intent import Intent
 from ..protocol.keys import PrivateKey
@@ -196,6 +197,10 @@ class TermsSession(BoundedSession):
             if authority in tokens.audience_of(claims):
                 request.headers.setdefault("Access-Delegation", token)
         request.headers.update(payment)
+        # A streamed body cannot be read ahead.
+        if request.body and isinstance(request.body, bytes | str):
+            body = request.body.encode() if isinstance(request.body, str) else request.body
+            request.headers.setdefault("Content-Digest", content_digest(body))
         request.headers.update(sign_request(_message(request), self.key, self.operator, now=time()))
         return request
 

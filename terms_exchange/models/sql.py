@@ -14,10 +14,12 @@ __all__ = [
     "among",
     "bigint",
     "delete",
+    "delete_where",
     "increment",
     "insert",
     "insert_if_absent",
     "insert_many",
+    "select_row",
     "update",
 ]
 
@@ -84,6 +86,22 @@ def increment(
     new = {"id": pk, **defaults, **amounts}
     if not row.update(**sums) and not insert_if_absent(model, tuple(new), [*new.values()]):
         row.update(**sums)
+
+
+def delete_where(model: type[models.Model], condition: str, parameters: Sequence[Any]) -> int:
+    with _connection_of(model).cursor() as cursor:
+        cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE {condition}", parameters)
+        return int(cursor.rowcount)
+
+
+def select_row(
+    model: type[models.Model], columns: str, condition: str, parameters: Sequence[Any]
+) -> Any:
+    """Return the first row that matches, or None. It is read where the model is written."""
+    with _connection_of(model).cursor() as cursor:
+        table = model._meta.db_table
+        cursor.execute(f"SELECT {columns} FROM {table} WHERE {condition}", parameters)
+        return cursor.fetchone()
 
 
 def bigint(number: int) -> models.Value:

@@ -102,9 +102,10 @@ def sign_request(
         "nonce": secrets.token_urlsafe(16),
         "tag": TAG,
     }
-    base = signature_base(
-        message, _profile_components(_exchange_fields(message.headers)), parameters
-    )
+    fields = _exchange_fields(message.headers)
+    if "content-digest" in message.headers:
+        fields.append("content-digest")
+    base = signature_base(message, _profile_components(fields), parameters)
     return {"Signature-Agent": agent_header, **sign_base(base, key, LABEL)}
 
 

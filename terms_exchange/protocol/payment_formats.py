@@ -85,7 +85,24 @@ class AccountFormat(PaymentFormat):
         return Confirmation()
 
 
+class PrepaidFormat(AccountFormat):
+    """Agreed to as a purchase on account is, and paid from a balance."""
+
+    name = "prepaid"
+    invoiced = False
+
+    @classmethod
+    def check_evidence(cls, paid: PaidRequest) -> Confirmation:
+        super().check_evidence(paid)
+        reference = paid.payment.get("jti")
+        if not (reference and isinstance(reference, str)):
+            raise ValueError("its payment names no entry of the account's journal")
+        return Confirmation(reference)
+
+
 Formats = Mapping[str, type[PaymentFormat]]
 
 # Those of the exchange itself, which every verifier knows.
-STANDARD_FORMATS: Formats = {each.name: each for each in (VoucherFormat, AccountFormat)}
+STANDARD_FORMATS: Formats = {
+    each.name: each for each in (VoucherFormat, PrepaidFormat, AccountFormat)
+}

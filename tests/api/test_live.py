@@ -115,5 +115,5 @@ def test_schemathesis_finds_no_error_and_no_answer_off_the_schema(site, tmp_path
         *("--seed=1", "--max-examples=25", "--generation-database=none", "--no-color"),
         cwd=tmp_path,
     )
-    assert "Tested: 8" in output
+    assert "Tested: 11" in output
     assert "Traceback" not in site.log

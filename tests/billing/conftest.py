@@ -6,9 +6,10 @@ from django.core.management import call_command
 
 from terms_exchange import testing
 from terms_exchange.api import access
-from terms_exchange.contrib.billing import closing
+from terms_exchange.contrib.billing import closing, journal
 from terms_exchange.contrib.billing.models import Account, Statement
 from terms_exchange.gate import visit
+from terms_exchange.runtime.outbox import Outbox
 
 OPERATOR = "https://crawler.example"
 BID = {"crawler-max-price": "USD 0.01"}
@@ -21,6 +22,16 @@ def manage(*arguments):
 
 def set_account(*options, operator=OPERATOR):
     return manage("terms_account", operator, *options)
+
+
+def top_up(amount, *options):
+    return set_account(f"--top-up={amount}", *options)
+
+
+def balance(currency="USD"):
+    """Every test that asks also learns that the journal agrees."""
+    assert journal.differences() == []
+    return journal.balance(OPERATOR, currency)
 
 
 def owed():
@@ -50,6 +61,22 @@ def lines_of(month):
 @pytest.fixture
 def account(crawler):
     set_account("--currency=USD", "--credit-limit=none")
+
+
+@pytest.fixture
+def prepaid(crawler):
+    """An account with no credit, and money for two pages."""
+    top_up("0.005", "--currency=USD")
+
+
+@pytest.fixture
+def notices(monkeypatch):
+    """The topic and subject matter of each mail that staff are due."""
+    sent = []
+    monkeypatch.setattr(
+        Outbox, "add", lambda self, topic, about, *text: sent.append((topic, about))
+    )
+    return sent
 
 
 @pytest.fixture

@@ -49,8 +49,8 @@ def test_a_new_account_has_no_credit(crawler, staff, open_account):
     response = buy(crawler)
     assert response.status_code == 402
     assert refusal(response)[1] == "credit-exhausted"
-    assert "No credit" in text_of(staff.get(reverse(LIST)))
-    assert "nothing on credit until you give --credit-limit" in set_account()
+    assert "No funds" in text_of(staff.get(reverse(LIST)))
+    assert "nothing until it is topped up, or you give --credit-limit" in set_account()
 
 
 def test_no_limit_is_asked_for_and_then_outlasts_other_edits(crawler, staff):
@@ -64,9 +64,9 @@ def test_no_limit_is_asked_for_and_then_outlasts_other_edits(crawler, staff):
 
 
 def test_a_free_deal_needs_no_credit(crawler, staff):
-    assert "nothing on credit" not in set_account("--currency=USD", "--contract-price=0")
+    assert "can buy nothing" not in set_account("--currency=USD", "--contract-price=0")
     bought(crawler, headers={})
-    assert "No credit" not in text_of(staff.get(reverse(LIST)))
+    assert "No funds" not in text_of(staff.get(reverse(LIST)))
 
 
 def test_the_command_moves_no_amount_to_another_currency():

@@ -7,7 +7,7 @@ from django.core.management import CommandError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from terms_exchange.contrib.billing import credit
+from terms_exchange.contrib.billing import credit, holds
 from terms_exchange.contrib.billing.models import Account, Balance, Hold
 from terms_exchange.models import Operator, Origin, PendingReceipt
 from terms_exchange.payments import registry
@@ -70,7 +70,8 @@ def test_nobody_is_billed_without_a_usable_account(crawler, options):
 
 
 def test_bids_are_answered_without_the_app(crawler, account, monkeypatch):
-    monkeypatch.delitem(registry._methods, "account")
+    for name in "account", "prepaid":
+        monkeypatch.delitem(registry._methods, name)
     assert refusal(buy(crawler)) == CANNOT_PAY
     assert refusal(buy(crawler, headers={MAX: "a lot"}))[2] == "InvalidCrawlerPriceValue"
 
@@ -194,7 +195,7 @@ def test_the_database_overrules_a_stale_worker(account, edit):
 
 
 def test_a_balance_with_no_limit_stops_short_of_overflow(crawler, account):
-    Balance.add(OPERATOR, "USD", credit.MAX_OWED)
+    Balance.add(OPERATOR, "USD", holds.MAX_OWED)
     assert refusal(buy(crawler)) == EXHAUSTED
 
 

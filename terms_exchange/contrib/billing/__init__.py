@@ -1,1 +1,1 @@
-"""Operators' accounts, billed in arrears, and monthly statements."""
+"""Operators' accounts, prepaid or billed in arrears, and monthly statements."""

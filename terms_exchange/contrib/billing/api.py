@@ -15,7 +15,7 @@ from ...api.outputs import Output
 from ...api.problems import Problem
 from ...audit.statements import parse_month
 from ...payments import registry
-from . import documents
+from . import account_api, documents
 from .models import Statement
 
 
@@ -87,6 +87,8 @@ class StatementDetail(_StatementView):
 
 
 urlpatterns = [
+    path("account/", account_api.OwnAccount.as_view(), name="api-account"),
+    path("account/journal/", account_api.OwnJournal.as_view(), name="api-journal"),
     path("statements/", StatementList.as_view(), name="api-statements"),
     path("statements/<int:id>/", StatementDetail.as_view(), name="api-statement"),
 ]

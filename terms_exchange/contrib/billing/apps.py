@@ -13,7 +13,8 @@ class BillingConfig(AppConfig):
     def ready(self) -> None:
         from ...ledger.archive import unbilled
         from ...payments import registry
-        from . import closing, credit
+        from . import closing, credit, prepaid
 
         registry.register(credit.Accounts)
+        registry.register(prepaid.Prepaid)
         unbilled.connect(closing.first_unbilled)

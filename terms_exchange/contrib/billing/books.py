@@ -1,6 +1,10 @@
-"""What staff enter against a closed statement. Each entry also moves the payer's credit."""
+"""What staff enter against a closed statement or a prepaid balance."""
 
+import secrets
+
+from ...protocol.money import Price
 from ...protocol.payment_formats import AccountFormat
+from . import journal
 from .models import Balance, Books, Correction, Settlement, Statement
 
 
@@ -24,6 +28,21 @@ def correct(statement: Statement, micros: int, reason: str) -> bool:
         _add_to_balance(statement, micros)
         Correction.objects.create(statement=statement, micros=micros, reason=reason)
     return True
+
+
+def record_transfer(
+    operator: str, amount: Price, *, reference: str = "", note: str = "", author: str = ""
+) -> bool:
+    """Record money received, or refunded if it is negative. Return False for a used reference."""
+    return journal.record(
+        operator,
+        *amount,
+        kind=journal.Kind.TOP_UP if amount.micros > 0 else journal.Kind.REFUND,
+        source=journal.STAFF,
+        reference=reference or secrets.token_hex(8),
+        note=note,
+        author=author,
+    )
 
 
 def _add_to_balance(statement: Statement, micros: int) -> None:

@@ -16,7 +16,7 @@ from ...protocol.money import (
     parse_signed_amount,
 )
 from ...protocol.urls import operator_of
-from .models import Account
+from .models import Account, Funds
 
 # The fields of an account that are amounts of its currency.
 AMOUNTS = ("credit_limit", "contract_price")
@@ -82,7 +82,8 @@ class AccountForm(SharedRowForm):
         label=_("Currency"),
         help_text=_(
             "Such as USD. It can pay only prices in this currency. If you change it, nothing is "
-            "converted: earlier debt stays in the old one, and does not count against the limit."
+            "converted: its balance and its debt stay in the old one, and neither counts in the "
+            "new."
         ),
     )
     credit_limit = LimitField(
@@ -91,7 +92,7 @@ class AccountForm(SharedRowForm):
         initial=0,
         label=_("Credit limit"),
         help_text=_(
-            "The most that it may owe, billed or not. With 0 it can buy nothing on credit. "
+            "The most that it may owe, billed or not. With 0 it pays only from its balance. "
             "For no limit, type “none”."
         ),
     )
@@ -116,7 +117,7 @@ class AccountForm(SharedRowForm):
             "standing_agreement": _(
                 "Charge it even when a request offers no price. Tick this only if it has agreed."
             ),
-            "suspended": _("It cannot pay on account, and gets no contract price or free deal."),
+            "suspended": _("It cannot buy or top up, and gets no contract price or free deal."),
             "contact": _("Printed on its statements."),
         }
 
@@ -171,3 +172,36 @@ class CorrectionForm(forms.Form):
         if not self.cleaned_data["amount"]:
             raise forms.ValidationError(_("An amount of zero corrects nothing."))
         return int(self.cleaned_data["amount"])
+
+
+def parse_positive_amount(text: str) -> int:
+    if not (micros := parse_amount(text)):
+        raise ValueError("the amount must be above zero")
+    return micros
+
+
+class EntryForm(forms.Form):
+    """A transfer that the site received, or a refund that it paid."""
+
+    amount = AmountField(parse_positive_amount, label=_("Amount"))
+    currency = forms.ChoiceField(label=_("Currency"))
+    reference = forms.CharField(
+        label=_("Reference"),
+        required=False,
+        max_length=255,
+        help_text=_("Such as the bank's. Each counts only once. The operator sees this."),
+        widget=forms.TextInput({"class": "vTextField"}),
+    )
+    note = forms.CharField(
+        label=_("Note"),
+        required=False,
+        max_length=200,
+        help_text=_("Only staff see this."),
+        widget=forms.TextInput({"class": "vTextField"}),
+    )
+
+    def __init__(self, data: Any, account: Account) -> None:
+        super().__init__(data)
+        currency: Any = self.fields["currency"]
+        earlier = Funds.objects.filter(operator=account.operator).values_list("currency", flat=True)
+        currency.choices = [(code, code) for code in dict.fromkeys([account.currency, *earlier])]

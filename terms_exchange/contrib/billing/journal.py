@@ -3,6 +3,7 @@
 from time import time
 
 from django.db import IntegrityError
+from django.db.models import Exists, OuterRef, QuerySet, Subquery, Sum
 from django.utils import timezone
 
 from ...models import sql
@@ -12,8 +13,10 @@ from .models import Account, Funds, JournalEntry
 
 Kind = JournalEntry.Kind
 
-# The source of what staff record. Any other is an app that takes payments.
+# The source of what staff record.
 STAFF = "staff"
+# The source of a purchase. Its reference is the `jti` of its receipt's `payment`.
+RECEIPT = "receipt"
 MAX_MICROS = 10 ** (MAX_WHOLE_DIGITS + PLACES) - 1
 
 
@@ -74,6 +77,28 @@ def balance(operator: str, currency: str) -> int:
     return funds.values_list("micros", flat=True).first() or 0
 
 
+def entries(operator: str, currency: str) -> QuerySet[JournalEntry]:
+    return JournalEntry.objects.filter(funds=Funds.key_of(operator, currency)).order_by("pk")
+
+
+def differences(operator: str | None = None) -> list[str]:
+    """Describe each balance that is not the sum of its journal. This reads every entry."""
+    own = JournalEntry.objects.filter(funds=OuterRef("pk")).values("funds")
+    # One statement, so that it sees a purchase in both tables or in neither.
+    funds = Funds.objects.annotate(total=Subquery(own.annotate(sum=Sum("micros")).values("sum")))
+    found = [
+        f"{each.operator} has a balance of {Price(each.micros, each.currency)}, and its journal "
+        f"sums to {Price(int(each.total or 0), each.currency)}."
+        for each in (funds.filter(operator=operator) if operator else funds)
+        if each.micros != (each.total or 0)
+    ]
+    if not operator:
+        orphans = JournalEntry.objects.filter(~Exists(Funds.objects.filter(pk=OuterRef("funds"))))
+        if first := orphans.order_by("pk").first():
+            found.append(f"Entry {first.pk} of the journal belongs to a balance that is gone.")
+    return found
+
+
 def _check(micros: int, kind: Kind, source: str, reference: str) -> None:
     if not 0 < abs(micros) <= MAX_MICROS:
         raise ValueError(f"an amount must not be zero or have over {MAX_WHOLE_DIGITS} whole digits")
@@ -90,8 +115,11 @@ def _max_length(name: str) -> int:
 
 def _keep_account(operator: str, currency: str) -> None:
     """An account with a journal never expires. One that expired while money was due comes back."""
-    if not Account.self_service.filter(operator=operator).update(is_provisional=False):
+    accounts = Account.self_service.filter(operator=operator)
+    if accounts.filter(is_provisional=False).exists():
+        return
+    if not accounts.update(is_provisional=False):
         account = Account(operator=operator, currency=currency, signed_up_at=timezone.now())
         Account.self_service.bulk_create([account], ignore_conflicts=True)
         # In case a sign-up got there first.
-        Account.self_service.filter(operator=operator).update(is_provisional=False)
+        accounts.update(is_provisional=False)

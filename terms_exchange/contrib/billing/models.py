@@ -76,6 +76,13 @@ class Account(Compiled):
         balance = Balance.objects.filter(pk=Balance.key_of(self.operator, self.currency))
         return balance.values_list("owed", flat=True).first() or 0
 
+    def balances(self) -> list[Price]:
+        """Return what it has prepaid in its currency, then what is left in each earlier one."""
+        funds = Funds.objects.filter(operator=self.operator).exclude(micros=0).order_by("currency")
+        left = dict(funds.values_list("currency", "micros"))
+        own = Price(left.pop(self.currency, 0), self.currency)
+        return [own, *(Price(micros, currency) for currency, micros in left.items())]
+
     def debts(self) -> list[Price]:
         """Return what it owes in its currency, then in each earlier one that is not settled."""
         # A balance's key is a digest, so the only way to find them all is to try each currency.

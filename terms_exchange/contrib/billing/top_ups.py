@@ -43,6 +43,10 @@ def ways(currency: str) -> list[Way]:
     return [way for _, way in sorted(_ways.items()) if way.takes(currency)]
 
 
+def describe(currency: str, api_url: str) -> list[dict[str, str]]:
+    return [{"name": way.name, "url": api_url + way.path} for way in ways(currency)]
+
+
 def account_of(operator: str | None) -> Account:
     """Return a signer's account as it is now, or raise the API's 404."""
     if account := Account.objects.filter(operator=operator).first():

@@ -1,38 +1,79 @@
-"""Accounts: who may buy on credit, at what price, and what each owes."""
+"""Accounts: who may buy, at what price, and what each has prepaid or owes."""
 
+from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
+from django.utils.formats import date_format
+from django.utils.html import format_html_join
 from django.utils.text import get_text_list
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
-from ....admin.display import badge
+from ....admin.display import badge, moment
 from ....admin.shared_rows import SharedRowAdmin
 from ....protocol.money import Price
+from .. import sign_ups
 from ..forms import AccountForm
-from ..models import Account
-from .base import MoneyAdmin
+from ..models import Acceptance, Account
+from .journal import JournalPages
 
 # A read-only page would show these fields as millionths.
 _AS_MONEY = {"credit_limit": "limit", "contract_price": "price"}
 
 
+class OpenedByFilter(admin.SimpleListFilter):
+    title = _("how it was opened")
+    parameter_name = "opened"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [
+            ("staff", gettext("By staff")),
+            ("operator", gettext("Signed up")),
+            ("unfunded", gettext("Signed up, never funded")),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if self.value() == "unfunded":
+            return queryset.filter(is_provisional=True)
+        if self.value():
+            return queryset.filter(signed_up_at__isnull=self.value() == "staff")
+        return queryset
+
+
 @admin.register(Account)
-class AccountAdmin(MoneyAdmin, SharedRowAdmin):  # type: ignore[misc]  # Django merges their Media.
+class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Django merges their Media.
     form = AccountForm
-    list_display = ("operator", "state", "owes", "limit", "price", "standing_agreement")
+    list_display = ("operator", "state", "balance", "owes", "limit", "price", "standing_agreement")
+    list_filter = (OpenedByFilter, "suspended")
     search_fields = ("operator", "contact", "email")
+
+    def get_urls(self) -> list[URLPattern]:
+        switch = self.admin_site.admin_view(require_POST(self.sign_ups_view))
+        return [
+            path("sign-ups/", switch, name="terms_billing_account_sign_ups"),
+            *super().get_urls(),
+        ]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
         # Another address would be another customer, with none of this one's debt.
-        return ("operator", "owes", *_AS_MONEY.values()) if obj else ()
+        return (
+            ("operator", "balance", "owes", "opened", "licences", *_AS_MONEY.values())
+            if obj
+            else ()
+        )
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> list[Any]:
+        facts, accepted = (["opened", "balance", "owes"], ["licences"]) if obj else ([], [])
         groups = {
-            None: ["operator", *(["owes"] if obj else []), "currency", "credit_limit", "suspended"],
-            gettext("What was agreed"): ["contract_price", "standing_agreement"],
+            None: ["operator", *facts, "currency", "credit_limit", "suspended"],
+            gettext("What was agreed"): [*accepted, "contract_price", "standing_agreement"],
             gettext("Billing contact"): ["contact", "email"],
         }
         shown = _AS_MONEY if obj and not self.has_change_permission(request, obj) else {}
@@ -42,17 +83,51 @@ class AccountAdmin(MoneyAdmin, SharedRowAdmin):  # type: ignore[misc]  # Django 
         ]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        context = {"title": gettext("Accounts"), **(extra_context or {})}
-        return super().changelist_view(request, context)
+        context = {
+            "title": gettext("Accounts"),
+            "sign_ups_are_open": sign_ups.are_open(),
+            "may_switch": self.has_change_permission(request),
+        }
+        return super().changelist_view(request, context | (extra_context or {}))
+
+    def sign_ups_view(self, request: HttpRequest) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        # The button names the state that it asks for, so that a second click does not undo it.
+        are_open = request.POST.get("state") == "on"
+        sign_ups.set_open(are_open)
+        done = gettext("Turned sign-ups on.") if are_open else gettext("Turned sign-ups off.")
+        self.message_user(request, done)
+        return redirect(self.url_of("changelist"))
 
     @admin.display(description=_("state"))
     def state(self, account: Account) -> str:
         if account.suspended:
             return badge(gettext("Suspended"), "bad")
         limit, is_free_deal = account.credit_limit, account.contract_price == 0
-        if limit is not None and account.owed >= limit and not is_free_deal:
-            return badge(gettext("At its limit") if limit else gettext("No credit"), "warning")
+        balance = account.balances()[0].micros
+        if balance < 0:
+            return badge(gettext("Overdrawn"), "bad")
+        if limit is not None and account.owed >= limit and not (balance or is_free_deal):
+            return badge(gettext("At its limit") if limit else gettext("No funds"), "warning")
         return badge(gettext("Open"), "good")
+
+    @admin.display(description=_("opened by"))
+    def opened(self, account: Account) -> str:
+        if account.signed_up_at is None:
+            return gettext("Staff")
+        return gettext("The operator, on %s") % _when(account.signed_up_at)
+
+    @admin.display(description=_("licences accepted"))
+    def licences(self, account: Account) -> str:
+        accepted = Acceptance.objects.filter(operator=account.operator).order_by("-pk")
+        rows = [(each.licence, _when(each.accepted_at)) for each in accepted]
+        line = '<div class="terms-address"><code>{}</code> ({})</div>'
+        return format_html_join("", line, rows) or gettext("None")
+
+    @admin.display(description=_("prepaid balance"))
+    def balance(self, account: Account) -> str:
+        return str(get_text_list([*map(str, account.balances())], gettext("and")))
 
     @admin.display(description=_("owes"))
     def owes(self, account: Account) -> str:
@@ -70,3 +145,7 @@ class AccountAdmin(MoneyAdmin, SharedRowAdmin):  # type: ignore[misc]  # Django 
             return gettext("As published")
         price = Price(account.contract_price, account.currency)
         return str(price) if price.micros else gettext("Free deal")
+
+
+def _when(time: datetime) -> str:
+    return date_format(moment(time.timestamp()) or time, "DATETIME_FORMAT")

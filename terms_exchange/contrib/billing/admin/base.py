@@ -21,6 +21,7 @@ class MoneyAdmin(_ModelAdmin):
             "all": (
                 "terms_exchange/admin.css",
                 "terms_exchange/records.css",
+                "terms_billing/journal.css",
             )
         }
 

@@ -1,0 +1,95 @@
+"""Setting money aside and spending it. The database alone says whether there is any left.
+
+A row of `Funds` or `Balance` has the sum of its holds in `held`, so that one UPDATE both locks it
+and checks for room. Each step locks that row before it touches a `Hold`, so none can deadlock.
+"""
+
+import secrets
+from collections.abc import Callable
+
+from django.db.models import Q, Sum
+
+from ...models import sql
+from ...payments.contract import HOLD_SECONDS, Sale
+from .models import Account, Balance, Funds, Hold
+
+# Stands for no limit, and keeps a debt inside its 64-bit column.
+MAX_OWED = 2**62
+
+_HOLD_COLUMNS = ("id", "balance", "micros", "held_until")
+_ADD_TO_HELD = "SET held = held + %s WHERE id = %s"
+
+
+def new_id(sale: Sale) -> str:
+    # The time comes first, so that the journal's index of these grows at its end.
+    return f"{int(sale.now):010x}{secrets.token_hex(11)}"
+
+
+class Holds:
+    """Holds on one of the two tables. The last three arguments are SQL."""
+
+    def __init__(self, model: type[Funds | Balance], *, used: str, limit: str, spend: str) -> None:
+        self._model = model
+        self._key_of: Callable[[str, str], int] = model.key_of
+        # As the account is now, and not as this worker last read it. NULL if it cannot pay.
+        limit = (
+            f"(SELECT {limit} FROM {Account._meta.db_table} a"
+            " WHERE a.operator = %s AND a.currency = %s AND NOT a.suspended)"
+        )
+        self._hold = f"{_ADD_TO_HELD} AND {used} + held + %s <= {limit}"
+        self._spend = f"SET {spend}, held = held - %s WHERE id = %s AND {used} + %s <= {limit}"
+
+    def key_for(self, sale: Sale) -> int:
+        return self._key_of(sale.operator, sale.price.currency)
+
+    def hold(self, sale: Sale, hold_id: str) -> bool:
+        """Return False if there is no room. Call it in a transaction."""
+        key, micros = self.key_for(sale), sale.price.micros
+        parameters = micros, key, micros, sale.operator, sale.price.currency
+        if not (
+            sql.update(self._model, self._hold, parameters)
+            or (self._recount(key, sale.now) and sql.update(self._model, self._hold, parameters))
+        ):
+            return False
+        sql.insert(Hold, _HOLD_COLUMNS, [(hold_id, key, micros, sale.now + HOLD_SECONDS)])
+        return True
+
+    def spend(self, sale: Sale, hold_id: str | None) -> bool:
+        """Return False if there is no room, as after a hold lapsed. Call it in a transaction."""
+        key, micros = self.key_for(sale), sale.price.micros
+        held = micros if hold_id else 0
+        parameters = micros, held, key, micros, sale.operator, sale.price.currency
+        if not sql.update(self._model, self._spend, parameters):
+            return False
+        if hold_id:
+            self._forget(hold_id, key, micros)
+        return True
+
+    def release(self, sale: Sale, hold_id: str) -> None:
+        key, micros = self.key_for(sale), sale.price.micros
+        with Hold.atomic():
+            sql.update(self._model, _ADD_TO_HELD, (-micros, key))
+            self._forget(hold_id, key, micros)
+
+    def _forget(self, hold_id: str, key: int, micros: int) -> None:
+        """Delete a hold that was just taken off `held`. If it is gone, it had come off already."""
+        if not sql.delete_where(Hold, "id = %s", (hold_id,)):
+            sql.update(self._model, _ADD_TO_HELD, (micros, key))
+
+    def _recount(self, key: int, now: float) -> bool:
+        """Free what killed workers left on hold. Return False if the row does not exist."""
+        if not sql.update(self._model, _ADD_TO_HELD, (0, key)):
+            return False
+        holds = Hold.objects.filter(balance=key)
+        # A hold that ends far ahead was made while the clock was wrong.
+        sql.delete(holds.filter(Q(held_until__lt=now) | Q(held_until__gt=now + 2 * HOLD_SECONDS)))
+        held = int(holds.aggregate(held=Sum("micros", default=0))["held"])
+        sql.update(self._model, "SET held = %s WHERE id = %s", (held, key))
+        return True
+
+
+# A prepaid balance is a debt below zero, with a limit of zero.
+on_funds = Holds(Funds, used="-micros", limit="0", spend="micros = micros - %s")
+on_credit = Holds(
+    Balance, used="owed", limit=f"COALESCE(a.credit_limit, {MAX_OWED})", spend="owed = owed + %s"
+)

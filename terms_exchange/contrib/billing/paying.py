@@ -1,0 +1,62 @@
+"""What the two ways to pay from an account share."""
+
+import shlex
+
+from ...payments.contract import Code, Example, PaymentMethod, Price, Refusal, Sale
+from ...protocol.bids import MAX_PRICE, CrawlerError, price_header, read_bid
+from ...runtime.notices import notify
+from .models import Account
+
+# Those of the licensing page's other commands.
+SIGNER_OPTIONS = '--key bot.key --operator "$OPERATOR"'
+
+
+class AccountMethod(PaymentMethod):
+    def __init__(self) -> None:
+        # Strangers' empty accounts are left out, so that they cannot slow the loading of terms.
+        accounts = Account.objects.filter(is_provisional=False).defer("contact", "email")
+        self._accounts = {account.operator: account for account in accounts}
+
+    def _account_of(self, sale: Sale) -> Account | None:
+        return self._accounts.get(sale.operator) if sale.is_own_host else None
+
+
+def check_bid(account: Account, sale: Sale) -> None:
+    bid = read_bid(sale.headers)
+    if problem := obstacle(account, sale.price):
+        raise refusal(Code.PAYMENT_REQUIRED, f"{problem} Pay in another way.", sale)
+    if bid:
+        bid.check(sale.price)
+
+
+def obstacle(account: Account, price: Price) -> str:
+    if account.suspended:
+        return "Your account is suspended."
+    return "" if account.currency == price.currency else f"Your account is in {account.currency}."
+
+
+def how_to_bid(price: Price) -> str:
+    return f"Send {MAX_PRICE}: {price_header(price)}, and cover it with the signature."
+
+
+def fetch_command(example: Example) -> str:
+    page = shlex.join([example.page_url, "--purpose", example.purpose, "--use", example.use])
+    price = shlex.quote(price_header(example.price))
+    return f"terms-exchange fetch {page} {SIGNER_OPTIONS} --max-price {price}"
+
+
+def why_no_room(sale: Sale, exhausted: str, for_staff: str) -> Refusal:
+    """Return the refusal for a hold or a spend that failed, and tell staff if money ran out."""
+    account = Account.objects.filter(operator=sale.operator).first()
+    if account is None or obstacle(account, sale.price):
+        detail = f"Your account can no longer pay {sale.price}; pay in another way."
+        return refusal(Code.PAYMENT_REQUIRED, detail, sale)
+    # Staff heard of the sign-up, and an account that was never funded has not run out.
+    if not account.is_provisional:
+        body = f"{sale.operator} was refused a page that costs {sale.price}. {for_staff}"
+        notify("account-exhausted", sale.operator, f"{sale.operator} cannot pay any more", body)
+    return refusal(Code.CREDIT_EXHAUSTED, exhausted, sale)
+
+
+def refusal(code: Code, detail: str, sale: Sale) -> Refusal:
+    return Refusal(code, detail, price=sale.price, crawler_error=CrawlerError.PAYMENT_FAILED)

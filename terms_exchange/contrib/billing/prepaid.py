@@ -1,0 +1,158 @@
+"""Paying from a prepaid balance, which goes before any credit that the account has."""
+
+import shlex
+from collections.abc import Mapping
+
+from ...models import sql
+from ...payments.contract import Code, Example, Instructions, Refusal, Sale, Step
+from ...protocol.payment_formats import PrepaidFormat
+from ...runtime import worker
+from . import holds, journal, paying, sign_ups, top_ups
+from .holds import on_funds
+from .models import Account, Funds, Hold, JournalEntry
+
+# For how long a worker puts an account's purchases on credit once its balance has fallen short.
+SHORT_SECONDS = 1
+
+_ENTRY_COLUMNS = ("funds", "kind", "micros", "source", "reference", "recorded_at")
+_PURCHASE = journal.Kind.PURCHASE.value
+_NOT_HELD = (
+    f"micros - (SELECT COALESCE(SUM(h.micros), 0) FROM {Hold._meta.db_table} h"
+    " WHERE h.balance = %s AND h.held_until >= %s)"
+)
+
+
+class Prepaid(PrepaidFormat, paying.AccountMethod):
+    """An offer is the id of its hold, which becomes the reference of its entry in the journal."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._takes_sign_ups = sign_ups.are_open()
+        self._currencies = {
+            each.currency for each in self._accounts.values() if not each.has_credit
+        }
+        # When each account with credit last had too small a balance.
+        self._short_at: dict[str, float] = {}
+
+    def takes(self, currency: str) -> bool:
+        return self._takes_sign_ups or currency in self._currencies
+
+    def instructions(self, example: Example) -> Instructions:
+        currency = example.price.currency
+        account = f"terms-exchange account {shlex.quote(example.api_url)} {paying.SIGNER_OPTIONS}"
+        opening = Step("Ask the site to open an account for you. It takes no sign-ups.")
+        if self._takes_sign_ups:
+            text = "Open an account, with an address at which the site can write to you."
+            command = f'{account} --open --email "$EMAIL" --currency {currency}'
+            if example.licence:
+                text += " This accepts the licence."
+                command += f" --accept {shlex.quote(example.licence)}"
+            opening = Step(text, command)
+        topping_up = [step for way in top_ups.ways(currency) for step in way.steps(example)]
+        steps = [
+            opening,
+            *(topping_up or [Step("Ask the site where to send a transfer, which it records.")]),
+            Step("Sign the most that you will pay for a page.", paying.fetch_command(example)),
+            Step("Read your balance. Add --journal for each top-up and purchase.", account),
+        ]
+        details = {
+            "account": f"{example.api_url}account/",
+            "sign_ups": self._takes_sign_ups,
+            "top_up": top_ups.describe(currency, example.api_url),
+        }
+        return Instructions("A prepaid account", steps, details)
+
+    def is_offered(self, sale: Sale) -> bool:
+        account, has_bid = self._account_of(sale), super().is_offered(sale)
+        if account is None:
+            return has_bid and sale.is_own_host and self._look_up(sale.operator) is not None
+        if not (has_bid or account.standing_agreement):
+            return False
+        return not account.has_credit or self._balance_covers(sale)
+
+    def advice(self, sale: Sale) -> str:
+        account = self._account_of(sale)
+        if account and account.has_credit:
+            return ""
+        bidding, topping_up = paying.how_to_bid(sale.price), _how_to_top_up(sale)
+        if account:
+            return paying.obstacle(account, sale.price) or f"{bidding} {topping_up}"
+        if not (self._takes_sign_ups and sale.is_own_host):
+            return ""
+        # It may have signed up since this worker loaded. A 402 is not worth a query to find out.
+        return (
+            f"To open a prepaid account, send a signed POST to {_api_of(sale)}account/. "
+            f"{topping_up} You can then pay from it. {bidding}"
+        )
+
+    def check(self, sale: Sale) -> str:
+        account = self._account_of(sale) or self._look_up(sale.operator)
+        if account is None:
+            raise paying.refusal(Code.PAYMENT_REQUIRED, "You have no account here.", sale)
+        paying.check_bid(account, sale)
+        return holds.new_id(sale)
+
+    def hold(self, sale: Sale, offer: str) -> None:
+        if not on_funds.hold(sale, offer):
+            raise self._why_no_room(sale)
+
+    def settle(self, sale: Sale, offer: str) -> Mapping[str, str]:
+        if not on_funds.spend(sale, offer):
+            raise self._why_no_room(sale)
+        key, micros = on_funds.key_for(sale), -sale.price.micros
+        entry = key, _PURCHASE, micros, journal.RECEIPT, offer, int(sale.now)
+        sql.insert(JournalEntry, _ENTRY_COLUMNS, [entry])
+        return {"jti": offer}
+
+    def release(self, sale: Sale, offer: str) -> None:
+        on_funds.release(sale, offer)
+
+    def _look_up(self, operator: str) -> Account | None:
+        """Find an account that was opened or first funded since this worker loaded."""
+        account = worker.current().database.run(_read_account, operator)
+        if account and not account.is_provisional:
+            self._accounts[operator] = account
+        return account
+
+    def _balance_covers(self, sale: Sale) -> bool:
+        # In either direction, so that a clock that is set back does not strand the balance.
+        if abs(sale.now - self._short_at.get(sale.operator, 0)) < SHORT_SECONDS:
+            return False
+        key = on_funds.key_for(sale)
+        query = Funds, _NOT_HELD, "id = %s", (key, sale.now, key)
+        row = worker.current().database.run(sql.select_row, *query)
+        if row and row[0] >= sale.price.micros:
+            return True
+        self._short_at[sale.operator] = sale.now
+        return False
+
+    def _why_no_room(self, sale: Sale) -> Refusal:
+        account = self._account_of(sale)
+        if account and account.has_credit:
+            # Another request took the last of it after this one had been given its method.
+            detail = "Your prepaid balance has just run out. Send this again to buy on credit."
+            return Refusal(Code.RATE_LIMITED, detail, retry_after=1)
+        return paying.why_no_room(
+            sale,
+            f"Your prepaid balance does not cover {sale.price}. {_how_to_top_up(sale)}",
+            "Its prepaid balance has run out, and it has no credit.",
+        )
+
+
+def _read_account(operator: str) -> Account | None:
+    # Most bidders that a worker does not know have none, and a plain statement tells that sooner.
+    if sql.select_row(Account, "1", f"{Account._meta.db_table}.operator = %s", (operator,)):
+        return Account.objects.filter(operator=operator).first()
+    return None
+
+
+def _how_to_top_up(sale: Sale) -> str:
+    api = _api_of(sale)
+    ways = [f"{api}{way.path} (by {way.name})" for way in top_ups.ways(sale.price.currency)]
+    if ways:
+        return f"To top up, send a signed POST to {' or '.join(ways)}."
+    return "To top up, ask the site where to send a transfer."
+
+
+def _api_of(sale: Sale) -> str:
+    return "the API's "
