@@ -10,6 +10,7 @@ from django.utils import translation
 from terms_exchange.publishing.modes import set_observing
 from terms_exchange.publishing.publisher import default_origin, publish
 from terms_exchange.testing import Crawler, publish_terms
+from terms_exchange.views.licensing import content
 
 from .conftest import PAGE, EuroCoupons, data_of, file_of, publish_licence
 
@@ -111,14 +112,17 @@ def test_its_addresses_carry_the_mount_and_the_language(client, settings):
     )
 
 
-def test_many_paths_come_in_pages_and_cost_no_further_queries(client, django_assert_num_queries):
+def test_many_paths_come_in_pages_and_cost_no_further_queries(
+    client, django_assert_num_queries, monkeypatch
+):
+    monkeypatch.setattr(content, "monotonic", lambda: 0)
     free = "".join(f"Path: /a{number}/; " for number in range(249))
     publish_terms(file_of(free + PRICED))
     publish_licence("Text")
     with django_assert_num_queries(2):
         pages = [data_of(client)]
-    while pages[-1]["next"]:
-        pages.append(data_of(client, pages[-1]["next"]))
+        while pages[-1]["next"]:
+            pages.append(data_of(client, pages[-1]["next"]))
     assert [len(page["paths"]) for page in pages] == [100, 100, 50]
     assert pages[0]["paths"][0]["path"] == "/news/"
     with django_assert_num_queries(0):

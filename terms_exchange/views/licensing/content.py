@@ -1,7 +1,9 @@
 """All that the licensing page says, as JSON. The template is given the same values."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from shlex import quote
+from time import monotonic
 from typing import Any, NamedTuple
 from urllib.parse import urljoin
 
@@ -16,6 +18,9 @@ from ...runtime.sites import Site
 from ..exchange import licence_file
 from . import prices
 from .examples import Purchase, purchases
+
+# Seconds for which a cache may keep the page, and for which a worker keeps what the methods said.
+MAX_AGE = 60
 
 
 class Place(NamedTuple):
@@ -42,6 +47,20 @@ def content(
 ) -> dict[str, Any]:
     """Raises `EmptyPage` if the list of paths has no page with that number."""
     page = Paginator(prices.listed_blocks(site), prices.PATHS_PER_PAGE).page(number)
+    return {
+        **_overview(site, tuple(methods), place, monotonic() // MAX_AGE),
+        "paths": [prices.describe(block, encode_path(place.mount), methods) for block in page],
+        "path_count": page.paginator.count,
+        "previous": f"{place.url}?page={number - 1}" if page.has_previous() else None,
+        "next": f"{place.url}?page={number + 1}" if page.has_next() else None,
+    }
+
+
+@lru_cache(maxsize=32)
+def _overview(
+    site: Site, methods: tuple[PaymentMethod, ...], place: Place, period: float
+) -> dict[str, Any]:
+    """Cached because a method may query. An edit makes new methods, and so shows at once."""
     candidates = purchases(site, place.mount, place.language)
     payable = [each for each in candidates if any(_takes(method, each) for method in methods)]
     first = next(iter(payable or candidates), None)
@@ -53,10 +72,6 @@ def content(
         "licence": site.licence_id,
         "licence_url": licence_url(place.site_url, site.licence_id) or None,
         "licence_text": site.licence_id and licence_file(site, site.licence_id).body.decode(),
-        "paths": [prices.describe(block, encode_path(place.mount), methods) for block in page],
-        "path_count": page.paginator.count,
-        "previous": f"{place.url}?page={number - 1}" if page.has_previous() else None,
-        "next": f"{place.url}?page={number + 1}" if page.has_next() else None,
         "language_prefixes": list(language_prefixes()),
         "example": first and _describe(first, place),
         "signing": [step._asdict() for step in _signing(first, place)],

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, wraps
-from time import monotonic
-from typing import Any
+from functools import wraps
 
 from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import InvalidPage
@@ -19,7 +17,6 @@ from django.views.decorators.http import require_safe
 from ...gate.message import mount_of
 from ...gate.responses import refusal_response
 from ...models import Licence
-from ...payments.contract import PaymentMethod
 from ...publishing.prefixes import licence_url
 from ...runtime import worker as workers
 from ...runtime.sites import Site, request_address
@@ -27,10 +24,8 @@ from ...runtime.snapshot import Snapshot
 from ...stores.contract import as_refusal, unavailable
 from ..exchange import licence_file
 from ..files import no_terms
-from .content import Place, content
+from .content import MAX_AGE, Place, content
 
-# Seconds for which a cache may keep a page, and for which a worker keeps what the methods said.
-MAX_AGE = 60
 _JSON, _HTML = "application/json", "text/html"
 
 
@@ -69,9 +64,9 @@ def _public_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespons
 def licensing(request: HttpRequest, snapshot: Snapshot, site: Site) -> HttpResponse:
     if snapshot.payment_methods is None:
         return refusal_response(request, unavailable(), site.address_of(request))
-    methods, place = tuple(snapshot.payment_methods), _place(request, site)
+    place = _place(request, site)
     try:
-        data = _recent_content(site, methods, place, _page_number(request), monotonic() // MAX_AGE)
+        data = content(site, snapshot.payment_methods, place, _page_number(request))
     except InvalidPage:
         raise Http404("The list of paths has no such page.") from None
     response: HttpResponse
@@ -103,14 +98,6 @@ def licence_version(
         "licensing_url": place.url,
     }
     return render(request, "terms_exchange/licence.html", context)
-
-
-@lru_cache(maxsize=32)
-def _recent_content(
-    site: Site, methods: tuple[PaymentMethod, ...], place: Place, number: int, period: float
-) -> dict[str, Any]:
-    """A method may query for its instructions. An edit makes new methods, and so shows at once."""
-    return content(site, methods, place, number)
 
 
 def _place(request: HttpRequest, site: Site) -> Place:
