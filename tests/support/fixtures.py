@@ -15,6 +15,7 @@ from .servers import PATIENCE, MariaDB, NotInstalled, PostgreSQL, Redis, find_pr
 
 DATABASE = os.environ.get("TEST_DB") or "sqlite"
 DATABASE_SERVERS = {"postgresql": lambda: PostgreSQL(durable=False), "mariadb": MariaDB}
+NO_VECTORS = "the published test vectors are not at"
 # A test that uses one of these, or is marked `own_servers`, runs in the SQLite pass alone.
 OWN_SERVERS = {"redis_server", "postgresql", "mariadb", "node", "browser"}
 
@@ -61,7 +62,11 @@ def uses_database(item):
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if session.config.getoption("no_skips") and reporter and reporter.stats.get("skipped"):
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    # The published vectors are not ours to ship, so a clone on its own has none.
+    if session.config.getoption("no_skips") and any(
+        NO_VECTORS not in str(each.longrepr) for each in skipped
+    ):
         reporter.write_line("\nTests were skipped, which --no-skips forbids.", red=True)
         session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
