@@ -117,7 +117,8 @@ class _Requests:
         # Made a moment ago, so verifying it would only slow the preparation down.
         signed.key = key.public
         claims = receipt_claims(
-            signed,
+            signed.signatory,
+            message,
             intent=intent,
             terms_id="5f1c0a9d3b7e2c48",
             admitted_at=now,

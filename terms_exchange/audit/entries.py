@@ -10,7 +10,7 @@ from ..protocol.evidence import UnknownMethod, check_evidence
 from ..protocol.export import End, Entry, Start, read_record
 from ..protocol.keys import KeySet
 from ..protocol.payment_formats import STANDARD_FORMATS, Confirmation, Formats
-from ..protocol.receipts import verify_receipt
+from ..protocol.receipts import Basis, verify_receipt
 
 # In a `Trust`: keys that stand for whichever operator, or issuer, a receipt names.
 ANYONE = ""
@@ -45,7 +45,7 @@ class Checked(NamedTuple):
     confirmed: bool = False
     # Of what the payment used up, if that may pay only once.
     spent_digest: bytes = b""
-    # The method of a payment that could not be checked without its issuer's keys.
+    # The method of a payment that could be checked only in part.
     unconfirmed_method: str = ""
     # Why the payment could not be checked at all.
     doubt: str = ""
@@ -78,7 +78,10 @@ def check_entry(entry: Entry, trust: Trust, columns: Columns | None = None) -> C
             payment = check_evidence(claims, entry.evidence, trust.formats, trust.issuers_keys)
         except UnknownMethod as error:
             payment, doubt = Confirmation(), str(error)
-        confirmed = is_operators_key(claims, trust)
+        if claims["intent"] == Basis.BOUGHT:
+            confirmed = bool(payment.spent) and payment.is_complete
+        else:
+            confirmed = is_operators_key(claims, trust)
         failing = "the database disagrees with the receipt"
         if columns:
             _check_columns(columns, claims)
@@ -92,7 +95,7 @@ def check_entry(entry: Entry, trust: Trust, columns: Columns | None = None) -> C
 def is_operators_key(claims: Mapping[str, Any], trust: Trust) -> bool:
     """False if the verifier holds no keys of the operator's; `ValueError` if it holds others."""
     keys = trust.operators.get(claims["operator"], trust.operators.get(ANYONE))
-    if keys is None:
+    if keys is None or claims["intent"] == Basis.BOUGHT:
         return False
     if not any(key.thumbprint == claims["keyid"] for key in keys.find(claims["keyid"])):
         raise ValueError(f"its key is not one of those given for {claims['operator']!r}")

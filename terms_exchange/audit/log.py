@@ -102,7 +102,8 @@ class _Walk:
         self.report.entries += 1
         self.report.confirmed += entry.confirmed
         if entry.unconfirmed_method:
-            self.report.unconfirmed_payments[entry.unconfirmed_method] += 1
+            method = self._trust.formats[entry.unconfirmed_method]
+            self.report.unconfirmed_payments[method.name, method.confirmed_by] += 1
         if entry.doubt and not self.report.doubt:
             self.report.doubt = (
                 f"The payment of entry {entry.position} is unconfirmed: {entry.doubt}."

@@ -28,8 +28,8 @@ class Report:
     entries: int = 0
     # The entries whose evidence was checked against the operator's own keys.
     confirmed: int = 0
-    # By method, the payments whose issuer's keys were not given.
-    unconfirmed_payments: Counter[str] = field(default_factory=Counter)
+    # The payments that were checked only in part, by their method and what the rest would take.
+    unconfirmed_payments: Counter[tuple[str, str]] = field(default_factory=Counter)
     # Names the first payment by a method that the verifier does not know.
     doubt: str = ""
     after: int = 0
@@ -66,8 +66,8 @@ class Report:
             lines.append("All the evidence is confirmed as the operators' own.")
         if self.doubt:
             lines.append(self.doubt)
-        for method, count in self.unconfirmed_payments.items():
-            lines.append(f"{count:,} {method}(s) are unconfirmed: that takes their issuer's keys.")
+        for (method, needed), count in self.unconfirmed_payments.items():
+            lines.append(f"{count:,} {method}(s) are unconfirmed: that takes {needed}.")
         return "\n".join(lines)
 
 

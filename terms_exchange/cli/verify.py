@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import entry_points
 from itertools import chain
 from pathlib import Path
 from pkgutil import resolve_name
@@ -23,6 +24,8 @@ from ..protocol.tokens import normalize_issuer
 from ..protocol.urls import DIRECTORY_PATH, operator_of
 from .inputs import UsageError, load, open_file, printable
 
+# Where an installed package names its payment formats.
+FORMATS_GROUP = "terms_exchange.payment_formats"
 EXIT_CODES = {Verdict.WHOLE: 0, Verdict.DAMAGED: 1, Verdict.PARTIAL: 3}
 
 
@@ -66,11 +69,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> int:
+    installed = [each.value for each in entry_points(group=FORMATS_GROUP)]
     trust = Trust(
         load(KeySet.parse, options.keys, DIRECTORY_PATH),
         _keys_by_owner(options.operator_keys, operator_of),
         _keys_by_owner(options.issuer_keys, normalize_issuer),
-        {**STANDARD_FORMATS, **dict(map(_payment_format, options.payment_method))},
+        {**STANDARD_FORMATS, **dict(map(_payment_format, [*installed, *options.payment_method]))},
     )
     saved = _saved_checkpoint(options.checkpoint, trust.site) if options.checkpoint else None
     statement = _statement(options.statement, trust) if options.statement else None

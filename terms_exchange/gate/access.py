@@ -41,15 +41,21 @@ class RequestTerms:
         return self._consult().operator
 
     @property
+    def payer(self) -> str | None:
+        """The account that pays for a request that is not signed."""
+        payer = self._consult().payer
+        return payer.name if payer else None
+
+    @property
     def purpose(self) -> Purpose | None:
         caller = self._consult()
         # A view must not take a mere name for a purpose.
-        return caller.purpose if caller.signed or caller.verified else None
+        return caller.purpose if caller.signed or caller.payer or caller.verified else None
 
     @property
     def use(self) -> Use | None:
         caller = self._consult()
-        return self._decision.intent_of(caller).use if caller.signed else None
+        return self._decision.intent_of(caller).use if caller.signed or caller.payer else None
 
     @property
     def subject(self) -> str | None:
@@ -87,7 +93,7 @@ class RequestTerms:
 
     def admit(self, caller: Caller, decision: Decision, *, observed: bool) -> None:
         self.caller, self._decision = caller, decision
-        self._is_entitled = bool(caller.signed) and not observed
+        self._is_entitled = bool(caller.signed or caller.payer) and not observed
 
     def enter_paywall(self, request: HttpRequest) -> None:
         """Keep the page out of Django's caches for good. `request` may wrap ours, as DRF's does."""

@@ -12,10 +12,9 @@ from ..protocol.terms import Purpose, Use
 from ..runtime.snapshot import Snapshot, Standing
 from ..runtime.worker import Worker
 from ..stores.contract import unavailable
-from .message import message_of
 from .names import recognise
 from .nonces import use_nonce
-from .paying import offers_to_pay
+from .offers import offers_to_pay
 from .tokens import find_keys
 from .visit import Visit
 
@@ -34,7 +33,7 @@ async def authenticate(visit: Visit) -> Caller:
 
 async def _declared(visit: Visit) -> Caller:
     """A request with `Access-Intent` asks for the exchange, so any fault in it is a refusal."""
-    message = message_of(visit.request, visit.address)
+    message = visit.message
     purpose, use = parse_intent(message.headers.get("access-intent", ""))
     signed = read_signed_request(message)
     standing = await visit.call(verify, visit.worker, visit.snapshot, signed, visit.now)
@@ -51,7 +50,7 @@ async def _undeclared(visit: Visit) -> Caller:
     """
     request, block = visit.request, visit.block
     try:
-        signed = read_signed_request(message_of(request, visit.address), for_exchange=False)
+        signed = read_signed_request(visit.message, for_exchange=False)
         standing = await visit.call(verify, visit.worker, visit.snapshot, signed, visit.now)
     except (Refusal, Error):
         if offers_to_pay(request, block, None):

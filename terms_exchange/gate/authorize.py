@@ -12,11 +12,11 @@ from ..runtime.worker import Worker
 from ..stores.meter import seconds_left
 from .exemptions import is_static_file
 from .names import note_page
-from .paying import offers_to_pay
+from .offers import offers_to_pay, sell_unsigned
+from .strangers import MINUTE
 from .tokens import read_delegation
 from .visit import Visit
 
-MINUTE = 60
 # A login answers the Unsigned rule. It does not answer a line for the crawler's purpose.
 _ANSWERED_BY_LOGIN = (Code.SIGNATURE_REQUIRED, Code.UNSIGNED_DENIED, Code.DIRECTORY_UNAVAILABLE)
 
@@ -45,6 +45,8 @@ async def authorize(visit: Visit, caller: Caller) -> tuple[Caller, Decision]:
         return caller, decision
     visit.terms.caller = caller
     if decision.code and not await visit.call(_is_excused, request, decision):
+        if sale := sell_unsigned(visit, caller, decision):
+            return sale
         decision.enforce()
     if offers_to_pay(request, block, caller.purpose):
         detail = "Sign the request with Web Bot Auth, and cover the offer to pay."

@@ -95,15 +95,15 @@ def drop_range(request: HttpRequest) -> None:
         vars(request).pop("headers", None)
 
 
-def check_room_for(receipt: str, response: HttpResponseBase) -> None:
+def check_room_for(size: int, response: HttpResponseBase) -> None:
     """Refuse a receipt that a stock proxy would turn into a 502, after the buyer has paid."""
-    if len(receipt) <= ORDINARY_RECEIPT_BYTES:
+    if size <= ORDINARY_RECEIPT_BYTES:
         return
     headers = len(response.serialize_headers()) + len(response.cookies.output())
     room = max(PROXY_HEADER_BYTES - headers, ORDINARY_RECEIPT_BYTES)
-    if len(receipt) > room:
+    if size > room:
         raise Refusal(
             Code.RECEIPT_TOO_LONG,
-            f"The receipt would take {len(receipt)} bytes, and the headers have room for {room}. "
+            f"The receipt would take {size} bytes, and the headers have room for {room}. "
             "Nothing was charged; use a shorter path, or tokens with shorter ids.",
         )

@@ -1,5 +1,6 @@
 """What leaves the site once the view has answered."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase
@@ -7,11 +8,14 @@ from django.http import HttpResponse, HttpResponseBase
 from ..blocking import before_blocking
 from ..ledger.log import record
 from ..models import PendingReceipt, Receipt
+from ..payments.contract import RemoteMethod
 from ..protocol.bids import price_header
-from ..protocol.botauth import SignedRequest
 from ..protocol.decision import Caller, Decision, Kind
+from ..protocol.encoding import compact_json
+from ..protocol.export import Signatory
 from ..protocol.keys import PrivateKey
-from ..protocol.receipts import Charge, receipt_claims, sign_receipt
+from ..protocol.receipts import Basis, Charge, receipt_claims, sign_receipt
+from ..protocol.refusals import Code, Refusal
 from ..runtime.tallies import Result
 from ..signals import receipt_issued
 from .authorize import is_preflight
@@ -22,6 +26,10 @@ from .responses import withhold
 from .strangers import use_allowance
 from .visit import Payment, Visit
 
+# Allows for a receipt's header and signature, and for a charge that names a transaction.
+REST_OF_RECEIPT_BYTES = 720
+
+_BASES = {Kind.EXCHANGE: Basis.DECLARED, Kind.IDENTIFIED: Basis.ASSIGNED}
 _PREFLIGHT_HEADERS = ("access-control-", "allow", "vary")
 
 
@@ -32,9 +40,9 @@ async def deliver(
     payment: Payment | None,
     response: HttpResponseBase,
 ) -> HttpResponseBase:
-    """If the response hands content to a signer, settle, then sign and record its receipt."""
-    request, signed = visit.request, caller.signed
-    if signed is None:
+    """If the response hands content to a signer or a payer, settle, and record its receipt."""
+    request, signatory = visit.request, caller.signed.signatory if caller.signed else caller.payer
+    if signatory is None:
         return _without_receipt(visit, decision, response)
     if visit.terms.waived or not is_delivery(request, response, visit.site):
         await finish_claim(visit)
@@ -47,27 +55,26 @@ async def deliver(
 
     never_store(response, has_receipt=True)
     key = visit.snapshot.signing_key or await visit.call(visit.worker.signing_key, visit.snapshot)
-    digest = await visit.call(digest_of, response)
     claims = receipt_claims(
-        signed,
+        signatory,
+        visit.message,
         intent=decision.intent_of(caller),
-        assigned=caller.kind is Kind.IDENTIFIED,
+        basis=_BASES.get(caller.kind, Basis.BOUGHT),
         subject=caller.subject,
         terms_id=visit.site.terms.id,
         admitted_at=visit.now,
         status=response.status_code,
-        digest=digest,
+        digest=await visit.call(digest_of, response),
     )
-    if visit.payment:
-        receipt = await visit.write(_settle, visit.payment, signed, claims, key, response)
-        response["crawler-charged"] = price_header(visit.payment.sale.price)
+    if payment and payment.is_held:
+        headers = await _collect(visit, payment, claims, response)
+        receipt = await visit.write(_settle, visit, payment, signatory, claims, key, response)
+        for name, value in headers.items():
+            response[name] = value
+        response["crawler-charged"] = price_header(payment.sale.price)
         visit.count(caller, Result.CHARGED)
     else:
-        receipt = sign_receipt(claims, key)
-        check_room_for(receipt, response)
-        unstored = visit.worker.receipts.add((receipt, *signed.evidence), take_claim(visit))
-        await visit.wait_for(visit.worker.receipts.commit, unstored)
-        await visit.call(use_allowance, visit, signed, receipt)
+        receipt = await _record_free(visit, caller, signatory, claims, key, response)
         # A payment that was not held is one on an observed path, which would have been charged.
         unpaid = payment.sale.price if payment else None
         visit.count(caller, Result.CHARGED if unpaid else Result.RECEIPTED, unpaid)
@@ -77,21 +84,59 @@ async def deliver(
     return response
 
 
+async def _collect(
+    visit: Visit, payment: Payment, claims: dict[str, Any], response: HttpResponseBase
+) -> Mapping[str, str]:
+    """Have another service move the money, if that is how it is paid. No rollback undoes this."""
+    if not isinstance(payment.method, RemoteMethod):
+        return {}
+    check_room_for(len(compact_json(claims)) * 4 // 3 + REST_OF_RECEIPT_BYTES, response)
+    visit.stop_if_hung_up()
+    return await visit.wait_for_service(payment.method.collect, payment.sale, payment.offer)
+
+
 def _settle(
+    visit: Visit,
     payment: Payment,
-    signed: SignedRequest,
+    signatory: Signatory,
     claims: dict[str, Any],
     key: PrivateKey,
     response: HttpResponseBase,
 ) -> str:
     """Take the money and store the receipt, both or neither."""
-    method, sale = payment.method, payment.sale
+    method, sale, attempt = payment.method, payment.sale, visit.attempt
     with PendingReceipt.atomic():
         details = {**method.settle(sale, payment.offer), "method": method.name}
         receipt = sign_receipt(claims, key, Charge(sale.price, details))
-        check_room_for(receipt, response)
-        record([(receipt, *signed.evidence)])
-    payment.is_held = False
+        is_only_charge = attempt is None or attempt.complete(claims["jti"], claims["sig"])
+        if not isinstance(method, RemoteMethod):
+            check_room_for(len(receipt), response)
+            if not is_only_charge:
+                detail = "A retry with this Idempotency-Key has paid meanwhile; send it again."
+                raise Refusal(Code.PURCHASE_IN_PROGRESS, detail, retry_after=1)
+        record([(receipt, *signatory.evidence)])
+    payment.is_held, visit.attempt = False, None
+    return receipt
+
+
+async def _record_free(
+    visit: Visit,
+    caller: Caller,
+    signatory: Signatory,
+    claims: dict[str, Any],
+    key: PrivateKey,
+    response: HttpResponseBase,
+) -> str:
+    if first := visit.attempt and visit.attempt.repeats:
+        claims["repeats"] = first
+    receipt = sign_receipt(claims, key)
+    check_room_for(len(receipt), response)
+    unstored = visit.worker.receipts.add((receipt, *signatory.evidence), take_claim(visit))
+    await visit.wait_for(visit.worker.receipts.commit, unstored)
+    if first:
+        visit.attempt = None
+    elif caller.signed:
+        await visit.call(use_allowance, visit, caller.signed, receipt)
     return receipt
 
 

@@ -1,96 +1,113 @@
 """Holding a payment while the view runs, by whichever method the request offers."""
 
+import secrets
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from django.db import Error
-from django.http import HttpRequest
-from django.http.request import HttpHeaders
 
 from ..models import PendingReceipt
-from ..payments import registry
-from ..payments.contract import Sale
-from ..protocol.bids import MAX_PRICE, CrawlerError, is_zero, read_bid
-from ..protocol.botauth import SignedRequest
-from ..protocol.decision import Caller
-from ..protocol.money import Price
+from ..payments.contract import RemoteMethod, Sale, Signatory
+from ..payments.idempotency import Attempt
+from ..protocol.decision import Caller, Decision
+from ..protocol.encoding import sha256, sha256_b64
 from ..protocol.refusals import Code, Refusal
-from ..protocol.terms import Block, Purpose
-from ..stores.contract import unavailable
 from .content import drop_range
-from .exemptions import is_static_file
-from .strangers import check_allowance
-from .tokens import verify_token
+from .offers import choose, sale_of
+from .strangers import check_allowance, check_failed_payments, count_failed_payment
 from .visit import Payment, Visit
 
-_MAX_PRICE_KEY = HttpHeaders.to_wsgi_name(MAX_PRICE)
 
+async def hold(visit: Visit, caller: Caller, decision: Decision) -> tuple[Caller, Payment | None]:
+    """Return the caller, with its payer if it did not sign, and the payment if one is due.
 
-def offers_to_pay(request: HttpRequest, block: Block, purpose: Purpose | None) -> bool:
-    """Tell whether a request offers payment, and the block has a price that it could be for."""
-    meta = request.META
-    if meta.keys().isdisjoint(registry.offer_keys):
-        return False
-    if meta.keys() & registry.offer_keys == {_MAX_PRICE_KEY} and is_zero(meta[_MAX_PRICE_KEY]):
-        return False
-    has_price = any(rule.price for each, rule in block.rules.items() if purpose in (None, each))
-    return has_price and not is_static_file(request, block)
-
-
-async def hold(visit: Visit, caller: Caller, price: Price | None) -> Payment | None:
-    """Return the payment, if there is a price. On an observed path it is checked and not held."""
-    if not caller.signed:
-        return None
-    payment = await visit.call(_choose, visit, caller.signed, price) if price else None
-    if payment is None or visit.block.observed:
+    On an observed path the payment is checked and not held.
+    """
+    payment = None
+    if decision.price:
+        sale = visit.sale = sale_of(visit, caller, decision)
+        if not visit.block.observed:
+            drop_range(visit.request)
+            if not caller.signed:
+                return await _hold_unsigned(visit, caller, sale)
+            if sale.has_key and await _is_repeat(visit, Attempt(sale.purchase, sale.now)):
+                return caller, None
+        payment = await visit.call(choose, visit, sale)
+    if payment and not visit.block.observed:
+        await _hold(visit, payment)
+    elif caller.signed:
         await visit.call(check_allowance, visit, caller.signed)
-        return payment
-    visit.payment = payment
-    await visit.write(_hold, payment, visit.claim_nonce)
-    visit.claim_nonce = None
-    drop_range(visit.request)
-    return payment
+    return caller, payment
 
 
 async def release(visit: Visit) -> None:
-    """Give back a hold that was not settled."""
-    payment = visit.payment
+    """Give back whatever was set aside for a delivery that did not happen."""
+    payment, attempt = visit.payment, visit.attempt
     if payment and payment.is_held:
-        undo = partial(payment.method.release, payment.sale, payment.offer)
-        try:
-            await visit.write(undo)
-        except Error:
-            await visit.call(visit.worker.database.postpone, undo)
+        await _undo(visit, partial(payment.method.release, payment.sale, payment.offer))
+        if isinstance(payment.method, RemoteMethod):
+            await visit.call(count_failed_payment, visit)
+    if attempt and attempt.is_open:
+        await _undo(visit, attempt.undo)
 
 
-def _choose(visit: Visit, signed: SignedRequest, published: Price) -> Payment | None:
-    methods, headers = visit.snapshot.payment_methods, signed.message.headers
-    if methods is None:
-        raise unavailable() from visit.snapshot.error
-    is_own_host = visit.address.is_ours
-    verify = partial(verify_token, visit, signed.operator)
-    sale = Sale(signed.operator, published, headers, visit.now, is_own_host, verify)
-    for method in methods:
-        if (price := method.price_for(sale)) is None:
-            return None
-        sale.price = price
-    if offered := [method for method in methods if method.is_offered(sale)]:
-        # One that the request names goes before one that applies by a standing agreement.
-        method = min(offered, key=lambda each: headers.keys().isdisjoint(each.headers))
-        return Payment(method, sale, method.check(sale))
-    advice = [method.advice(sale) for method in reversed(methods)]
-    error = CrawlerError.MISSING_PRICE
-    if read_bid(headers):
-        advice.insert(0, "This site cannot take your bid.")
-        error = CrawlerError.PAYMENT_FAILED
-    detail = " ".join(filter(None, advice))
-    raise Refusal(Code.PAYMENT_REQUIRED, detail, price=sale.price, crawler_error=error)
+async def _hold_unsigned(visit: Visit, caller: Caller, sale: Sale) -> tuple[Caller, Payment | None]:
+    """Only its payment can say who this is, so a retry is known only once that is proven."""
+    payment = await visit.call(choose, visit, sale)
+    if payment is None:
+        # A method has waived the price, which takes a buyer that has proven who it is.
+        raise Refusal(Code.SIGNATURE_REQUIRED, "Sign the request with Web Bot Auth.")
+    method = cast(RemoteMethod, payment.method)
+    payer = method.payer_of(payment.offer)
+    attempt = Attempt(sha256(f"{payer.name} {sale.purchase}".encode()).hex(), sale.now)
+    is_proven = sale.has_key and await visit.write(
+        attempt.was_paid_with, sha256_b64(payer.signature)
+    )
+    if not is_proven:
+        await _hold(visit, payment)
+    if sale.has_key and await _is_repeat(visit, attempt):
+        # The log must not show a payment that was never collected, since anyone could collect it.
+        mark = secrets.token_bytes(16)
+        payer = Signatory.payer(payer.name, f"{mark.hex()} repeats {attempt.repeats}", mark)
+        return caller._replace(payer=payer), None
+    if not payment.is_held:
+        await _hold(visit, payment)
+    return caller._replace(payer=method.payer_of(payment.offer)), payment
 
 
-def _hold(payment: Payment, claim_nonce: Callable[[], None] | None) -> None:
+async def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
+    visit.attempt = attempt
+    await _write_with_nonce(visit, attempt.begin)
+    return bool(attempt.repeats)
+
+
+async def _hold(visit: Visit, payment: Payment) -> None:
+    method = payment.method
+    if isinstance(method, RemoteMethod):
+        await visit.call(check_failed_payments, visit)
+    visit.payment = payment
+    await _write_with_nonce(visit, partial(method.hold, payment.sale, payment.offer))
+    payment.is_held = True
+    if isinstance(method, RemoteMethod):
+        await visit.wait_for_service(method.verify, payment.sale, payment.offer)
+
+
+async def _write_with_nonce(visit: Visit, work: Callable[[], None]) -> None:
+    await visit.write(_together, visit.claim_nonce, work)
+    visit.claim_nonce = None
+
+
+def _together(claim_nonce: Callable[[], None] | None, work: Callable[[], None]) -> None:
     # In a transaction, so that a database that wakes up after the deadline holds nothing.
     with PendingReceipt.atomic():
         if claim_nonce:
             claim_nonce()
-        payment.method.hold(payment.sale, payment.offer)
-    payment.is_held = True
+        work()
+
+
+async def _undo(visit: Visit, undo: Callable[[], None]) -> None:
+    try:
+        await visit.write(undo)
+    except Error:
+        await visit.call(visit.worker.database.postpone, undo)

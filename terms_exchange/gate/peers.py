@@ -3,8 +3,12 @@
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from django.http import HttpRequest
+from django.utils.crypto import salted_hmac
 
 from ..conf import Network, config
+
+# However many addresses call, a limit on each keeps no more counters than this.
+BUCKETS = 4096
 
 
 def client_address(request: HttpRequest) -> IPv4Address | IPv6Address | None:
@@ -20,6 +24,16 @@ def client_address(request: HttpRequest) -> IPv4Address | IPv6Address | None:
         if not _is_in(address := _parse(hop), proxies):
             return address
     return None
+
+
+def address_bucket(request: HttpRequest) -> int:
+    address = client_address(request)
+    network = address.packed if address else b""
+    if isinstance(address, IPv6Address):
+        # One subscriber has a whole /64.
+        network = network[:8]
+    # Keyed, so that nobody can work out which address shares a bucket with another's.
+    return int.from_bytes(salted_hmac(__name__, network, algorithm="sha256").digest()) % BUCKETS
 
 
 def _is_in(address: IPv4Address | IPv6Address | None, networks: tuple[Network, ...]) -> bool:

@@ -19,7 +19,8 @@ from .deliver import deliver
 from .exemptions import is_exempt
 from .names import note_page, recognise
 from .nonces import finish_claim
-from .paying import hold, offers_to_pay, release
+from .offers import offers_to_pay
+from .paying import hold, release
 from .refuse import refuse
 from .visit import Visit
 
@@ -50,7 +51,7 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
         try:
             caller = await authenticate(visit)
             caller, decision = await authorize(visit, caller)
-            payment = await hold(visit, caller, decision.price)
+            caller, payment = await hold(visit, caller, decision)
         except (Refusal, Error) as error:
             return await refuse(visit, caller, error) or await visit.view(get_response)
         visit.terms.admit(caller, decision, observed=visit.block.observed)
@@ -61,7 +62,7 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
             return await refuse(visit, caller, error, in_place_of=response) or response
     except asyncio.CancelledError:
         # Django cancels a request when its client hangs up.
-        if caller.signed:
+        if caller.signed or caller.payer:
             visit.count(caller, Result.UNDELIVERED)
         with suppress(Refusal, Error):
             await finish_claim(visit)

@@ -9,6 +9,7 @@ from ..stores.contract import as_refusal
 from .authorize import count_request
 from .names import note_page
 from .nonces import finish_claim
+from .offers import add_challenges
 from .responses import refusal_response, withhold
 from .visit import Visit
 
@@ -35,5 +36,7 @@ async def refuse(
     if visit.block.observed:
         note_page(visit.request, visit.worker, caller)
         return None
-    response = await visit.call(refusal_response, visit.request, refusal, visit.address, visit.site)
+    add_challenges(visit, refusal)
+    where = visit.address, visit.site, visit.snapshot.payment_methods or ()
+    response = await visit.call(refusal_response, visit.request, refusal, *where)
     return withhold(in_place_of, response) if in_place_of else response

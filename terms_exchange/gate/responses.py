@@ -1,6 +1,7 @@
 """Refusals as HTTP responses."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from http import HTTPStatus
@@ -20,6 +21,7 @@ from django.utils.http import urlencode
 
 from ..blocking import before_blocking
 from ..compat import add_headers, close_with, skip_request_log
+from ..payments.contract import PaymentMethod
 from ..protocol.bids import BID_HEADERS, crawler_error, price_header
 from ..protocol.botauth import accept_signature
 from ..protocol.encoding import compact_json
@@ -32,6 +34,7 @@ from ..runtime import worker as workers
 from ..runtime.sites import Address, Site
 from ..signals import request_refused
 from .caches import NO_STORE
+from .links import links_of
 from .message import header_names, mount_of
 
 TRACEBACK_EVERY_SECONDS = 60
@@ -54,27 +57,45 @@ class _Answer(NamedTuple):
 
 
 def refusal_response(
-    request: HttpRequest, refusal: Refusal, address: Address, site: Site | None = None
+    request: HttpRequest,
+    refusal: Refusal,
+    address: Address,
+    site: Site | None = None,
+    methods: Sequence[PaymentMethod] = (),
 ) -> HttpResponse:
-    code, meta = refusal.code, request.META
+    code, meta, price = refusal.code, request.META, refusal.price
     answer = _answer(
         code,
         refusal.detail,
-        refusal.price,
+        price,
         refusal.retry_after,
         crawler_error(refusal, has_bid=not meta.keys().isdisjoint(_BID_KEYS)),
         header_names(request) if code in _ASKING_FOR_A_SIGNATURE else None,
         address.origin,
         mount_of(request),
         site and (site.terms.id, site.terms.payments, site.contact),
+        tuple([each.name for each in methods if each.takes(price.currency)]) if price else (),
+        links_of(request, address).licensing if price else None,
     )
-    if "html" in meta.get("HTTP_ACCEPT", "") and (page := _page(request, answer)):
+    if prefers_html(request) and (page := _page(request, answer)):
         response = HttpResponse(page, status=code.status)
     else:
         response = HttpResponse(answer.body, PROBLEM_JSON, code.status)
     add_headers(response, answer.headers)
+    for name, value in refusal.headers.items():
+        response[name] = value
     log_refusal(request, refusal, response)
     return response
+
+
+def prefers_html(request: HttpRequest) -> bool:
+    if "html" not in request.META.get("HTTP_ACCEPT", ""):
+        return False
+    try:
+        preferred = request.get_preferred_type([PROBLEM_JSON, "application/json", "text/html"])
+    except (ValueError, LookupError):
+        return False
+    return preferred == "text/html"
 
 
 def withhold(response: HttpResponseBase, replacement: HttpResponse) -> HttpResponse:
@@ -95,18 +116,25 @@ def _answer(
     origin: str,
     mount: str,
     terms: tuple[str, tuple[PaymentLink, ...], str] | None,
+    methods: tuple[str, ...],
+    licensing: str | None,
 ) -> _Answer:
     status, terms_url = code.status, origin + encode_path(mount) + TERMS_PATH
     problem = {"title": responses[status], "status": status, "code": code, "detail": detail}
     if terms:
         problem["terms"], links, contact = terms
         if price:
+            ways = _ways_to_pay(methods, links, licensing or terms_url)
             problem["price"] = price.as_json()
-            problem["payment"] = [link._asdict() for link in links]
-            problem["contact"] = contact or (links[0].url if links else f"{origin}/")
+            problem["payment"] = [way._asdict() for way in ways]
+            problem["contact"] = contact or (ways[0].url if ways else licensing or f"{origin}/")
+    link = f'<{terms_url}>; rel="terms-of-service"'
+    if licensing:
+        problem["licensing"] = licensing
+        link += f', <{licensing}>; rel="payment"'
     headers = {
         "Cache-Control": NO_STORE,
-        "Link": f'<{terms_url}>; rel="terms-of-service"',
+        "Link": link,
         "WWW-Authenticate": status == HTTPStatus.UNAUTHORIZED and f'Signature error="{code}"',
         "Accept-Signature": sent is not None and accept_signature(sent),
         "crawler-price": price and price_header(price),
@@ -117,21 +145,25 @@ def _answer(
     return _Answer(problem, compact_json(problem).encode(), given, terms_url)
 
 
+def _ways_to_pay(
+    methods: tuple[str, ...], links: tuple[PaymentLink, ...], default_url: str
+) -> list[PaymentLink]:
+    """Return a link for each method that exists here: those of the terms, or else a default."""
+    ways = [link for link in links if link.method in methods]
+    linked = {way.method for way in ways}
+    return ways + [PaymentLink(name, default_url) for name in methods if name not in linked]
+
+
 def _page(request: HttpRequest, answer: _Answer) -> str | None:
-    try:
-        preferred = request.get_preferred_type([PROBLEM_JSON, "application/json", "text/html"])
-    except (ValueError, LookupError):
-        return None
-    if preferred == "text/html":
-        # The site's template and context processors may query.
-        before_blocking()
-        context = {
-            "problem": answer.problem,
-            "terms_url": answer.terms_url,
-            "login_url": _login_url(request),
-        }
-        with suppress(TemplateDoesNotExist):
-            return render_to_string("terms_exchange/refusal.html", context, request)
+    # The site's template and context processors may query.
+    before_blocking()
+    context = {
+        "problem": answer.problem,
+        "terms_url": answer.terms_url,
+        "login_url": _login_url(request),
+    }
+    with suppress(TemplateDoesNotExist):
+        return render_to_string("terms_exchange/refusal.html", context, request)
     return None
 
 

@@ -1,10 +1,11 @@
-"""The free receipts that operators share while staff have not named them. Anyone can become one."""
+"""Limits on what anyone can cause: free receipts for a new key, and payments that fail."""
 
 from math import ceil
 
 from ..protocol.botauth import SignedRequest
 from ..protocol.refusals import Code, Refusal
 from ..stores.meter import seconds_left
+from .peers import address_bucket
 from .visit import Visit
 
 DAY = 24 * 3600
@@ -12,6 +13,9 @@ DAILY_RECEIPTS = 100_000
 # A larger receipt counts as several, so that the allowance also bounds the bytes stored.
 RECEIPT_BYTES = 2048
 MAX_EVIDENCE_BYTES = 4096
+MINUTE = 60
+# For each address. Anyone can sign a payment from an empty wallet, and checking it takes a while.
+FAILED_PAYMENTS_A_MINUTE = 60
 
 
 def check_allowance(visit: Visit, signed: SignedRequest) -> None:
@@ -34,6 +38,20 @@ def check_allowance(visit: Visit, signed: SignedRequest) -> None:
 def use_allowance(visit: Visit, signed: SignedRequest, receipt: str) -> None:
     if not visit.snapshot.standing_of(signed.operator).known:
         _count(visit, ceil((len(receipt) + _evidence_bytes(signed)) / RECEIPT_BYTES))
+
+
+def check_failed_payments(visit: Visit) -> None:
+    if count_failed_payment(visit, 0) >= FAILED_PAYMENTS_A_MINUTE:
+        raise Refusal(
+            Code.RATE_LIMITED,
+            "Too many payments from your address were refused or bought nothing; wait a little.",
+            retry_after=seconds_left(MINUTE, visit.now),
+        )
+
+
+def count_failed_payment(visit: Visit, amount: int = 1) -> int:
+    name = f"payments {address_bucket(visit.request)}"
+    return visit.worker.meter.add(name, amount, period=MINUTE, now=visit.now)
 
 
 def _evidence_bytes(signed: SignedRequest) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import cached_property
 from time import time
@@ -12,6 +13,8 @@ from django.http import HttpRequest, HttpResponseBase
 
 from ..blocking import without_blocking
 from ..payments.contract import PaymentMethod, Sale
+from ..payments.idempotency import Attempt
+from ..protocol.components import Message
 from ..protocol.decision import Caller
 from ..protocol.money import Price
 from ..protocol.terms import Block
@@ -19,6 +22,7 @@ from ..runtime.sites import Address, Site
 from ..runtime.snapshot import Snapshot
 from ..runtime.worker import Worker
 from .access import RequestTerms
+from .message import message_of
 
 _Result = TypeVar("_Result")
 
@@ -49,14 +53,22 @@ class Visit:
         self.is_async = False
         # Set while the request's nonce waits to be claimed in the first commit that it makes.
         self.claim_nonce: Callable[[], None] | None = None
+        # Set if the page has a price, so that a 402 can say how to pay it.
+        self.sale: Sale | None = None
         # The payment that is being held. On an observed path there is none.
         self.payment: Payment | None = None
+        # Set if the page has a price, and the request an `Idempotency-Key`.
+        self.attempt: Attempt | None = None
         # Set if the client hung up during a write, which cannot be stopped.
         self._has_hung_up = False
 
     @cached_property
     def address(self) -> Address:
         return self.site.address_of(self.request)
+
+    @cached_property
+    def message(self) -> Message:
+        return message_of(self.request, self.address)
 
     async def call(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call a step that may now and then block."""
@@ -66,9 +78,20 @@ class Visit:
         """Call a step that always waits, within a deadline, for the database or Redis."""
         if not self.is_async:
             return step(*arguments)
+        return await self._in_thread(self.worker.executor, step, *arguments)
+
+    async def wait_for_service(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Call a step that waits for a payment service, and must hold up no other request."""
+        if not self.is_async:
+            return step(*arguments)
+        return await self._in_thread(self.worker.service_executor, step, *arguments)
+
+    async def _in_thread(
+        self, executor: Executor, step: Callable[..., _Result], *arguments: Any
+    ) -> _Result:
         if self.worker.database.uses_callers_connection:
             return await sync_to_async(step)(*arguments)
-        job = asyncio.get_running_loop().run_in_executor(self.worker.executor, step, *arguments)
+        job = asyncio.get_running_loop().run_in_executor(executor, step, *arguments)
         try:
             return await asyncio.shield(job)
         except asyncio.CancelledError:

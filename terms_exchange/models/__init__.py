@@ -3,6 +3,7 @@ from .crawlers import AddressList, Crawler, OfferedCrawler
 from .generation import Generation
 from .ledger import LogHead, PendingReceipt, Receipt, SigningKey, VoucherUse
 from .notices import Notice
+from .purchases import Purchase
 from .rollups import Coverage, Dashboard, Revenue, Tally
 from .submissions import Submission
 from .terms import Licence, Origin, PathRule, PurposeRule, Revision
@@ -29,6 +30,7 @@ __all__ = [
     "PathRule",
     "PendingReceipt",
     "PrunedSpan",
+    "Purchase",
     "PurposeRule",
     "Receipt",
     "Revenue",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..protocol.export import Signatory
 from ..protocol.money import Price
 from ..protocol.payment_formats import Confirmation, PaidRequest, PaymentFormat
 from ..protocol.refusals import Code, Refusal
@@ -21,7 +22,9 @@ __all__ = [
     "PaymentMethod",
     "Price",
     "Refusal",
+    "RemoteMethod",
     "Sale",
+    "Signatory",
     "Step",
 ]
 
@@ -31,11 +34,12 @@ HOLD_SECONDS = 60
 
 @dataclass(slots=True)
 class Sale:
-    """One signed request for a page that has a price."""
+    """One request for a page that has a price."""
 
+    # Empty if the request is not signed, which only a `RemoteMethod` is asked about.
     operator: str
     price: Price
-    # By their names in lower case. The signature covers each that offers a method.
+    # By their names in lower case. A signature covers each `access-` header.
     headers: Mapping[str, str]
     # When the request arrived, in Unix seconds.
     now: float
@@ -44,6 +48,15 @@ class Sale:
     # Takes a token, its `typ` and a kind of issuer. Returns its claims if an issuer of that kind
     # signed it for this site and operator, and otherwise raises `ValueError`.
     verify_token: Callable[[str, str, str], dict[str, Any]]
+    url: str = ""
+    # The same for a request and its retries: a digest of what is bought and of any signer and key.
+    purchase: str = ""
+    # Whether it has an `Idempotency-Key`, and so is not to be charged for again.
+    has_key: bool = False
+    # False under ASGI, where a request that waits keeps no reader from being served.
+    holds_a_thread: bool = True
+    # For `advice`: where the site's REST API is, if it has one. It ends with a slash.
+    api_url: str | None = None
 
 
 class PaymentMethod(PaymentFormat, ABC):
@@ -86,3 +99,32 @@ class PaymentMethod(PaymentFormat, ABC):
     @abstractmethod
     def release(self, sale: Sale, offer: Any) -> None:
         """Undo a hold. If it was settled or released already, change nothing."""
+
+
+class RemoteMethod(PaymentMethod):
+    """A method whose payment proves who pays, and is collected by another service.
+
+    So a request need not be signed to use it. The gate calls `check`, `hold`, `verify`, the view,
+    `collect` and `settle`. Both `verify` and `collect` run in a thread and outside any transaction,
+    and each must keep a deadline of its own.
+    """
+
+    @abstractmethod
+    def challenge(self, sale: Sale, refusal: Refusal) -> Mapping[str, str]:
+        """Return the headers with which a 402 asks for this payment."""
+
+    @abstractmethod
+    def payer_of(self, offer: Any) -> Signatory:
+        """Return who the offer says is paying. It proves nothing until `verify` has passed."""
+
+    @abstractmethod
+    def verify(self, sale: Sale, offer: Any) -> None:
+        """Ask the service whether the payment is good, and raise a `Refusal` if it is not."""
+
+    @abstractmethod
+    def collect(self, sale: Sale, offer: Any) -> Mapping[str, str]:
+        """Have the service move the money, or raise a `Refusal`. Returns the response's headers."""
+
+    @abstractmethod
+    def maintain(self, now: float) -> None:
+        """Follow up payments whose outcome is unknown. Each worker calls this in the background."""

@@ -8,13 +8,13 @@ from django.http.request import HttpHeaders
 from ..protocol.botauth import is_exchange_field
 from ..protocol.payment_formats import STANDARD_FORMATS, Formats, PaymentFormat
 from ..protocol.terms import PAYMENT_METHOD_NAME
-from .contract import PaymentMethod
+from .contract import PaymentMethod, RemoteMethod
 
 _ATTRIBUTES = "name", "headers", "invoiced", "owed_by_issuer"
 _RESERVED_HEADERS = frozenset({"access-intent", "access-delegation"})
 
 _methods: dict[str, type[PaymentMethod]] = {}
-# The keys in `request.META` of each header that offers to pay.
+# The keys in `request.META` of each header with which only a signed request can offer to pay.
 offer_keys = {
     HttpHeaders.to_wsgi_name(name) for each in STANDARD_FORMATS.values() for name in each.headers
 }
@@ -25,7 +25,8 @@ def register(method: type[PaymentMethod]) -> None:
     if problem := _problem_with(method):
         raise ImproperlyConfigured(f"{method.__qualname__} cannot be registered: {problem}.")
     _methods[method.name] = method
-    offer_keys.update(map(HttpHeaders.to_wsgi_name, method.headers))
+    if not issubclass(method, RemoteMethod):
+        offer_keys.update(map(HttpHeaders.to_wsgi_name, method.headers))
 
 
 def methods() -> list[type[PaymentMethod]]:
@@ -66,7 +67,7 @@ def _problem_with(method: type[PaymentMethod]) -> str:
     is_taken = _methods.get(method.name, method) is not method
     if is_taken or STANDARD_FORMATS.get(method.name, checker) is not checker:
         return f"another method is named {method.name!r}"
-    if not all(map(is_exchange_field, method.headers)):
+    if not (issubclass(method, RemoteMethod) or all(map(is_exchange_field, method.headers))):
         return "each of its headers must be access-… in lower case, so that signatures cover it"
     if reserved := _RESERVED_HEADERS.intersection(method.headers):
         return f"the header {min(reserved)} has another use"

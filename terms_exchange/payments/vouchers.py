@@ -1,5 +1,6 @@
 """Paying with a voucher: an issuer's signed promise to pay for one delivery."""
 
+import shlex
 from collections.abc import Mapping
 
 from django.db.models import Q
@@ -8,7 +9,7 @@ from ..models import Issuer, VoucherUse, sql
 from ..models.fields import digest
 from ..protocol.payment_formats import VoucherFormat
 from ..protocol.tokens import VOUCHER_TYPE, Voucher, read_voucher
-from .contract import HOLD_SECONDS, Code, PaymentMethod, Refusal, Sale
+from .contract import HOLD_SECONDS, Code, Example, Instructions, PaymentMethod, Refusal, Sale, Step
 
 _COLUMNS = ("id", "held_until")
 _SPEND = "SET held_until = NULL WHERE id = %s AND held_until IS NOT NULL"
@@ -21,6 +22,18 @@ class Vouchers(VoucherFormat, PaymentMethod):
 
     def takes(self, currency: str) -> bool:
         return bool(self._issuers)
+
+    def instructions(self, example: Example) -> Instructions:
+        steps = [
+            Step(f"Get a voucher for the price from one of: {', '.join(self._issuers)}."),
+            Step(
+                "Send it with a signed request. It pays for one page, and there is no change.",
+                "terms-exchange fetch "
+                + shlex.join([example.page_url, "--purpose", example.purpose])
+                + ' --key bot.key --operator "$OPERATOR" --voucher "$VOUCHER"',
+            ),
+        ]
+        return Instructions("A voucher", steps, {"issuers": self._issuers})
 
     def advice(self, sale: Sale) -> str:
         return (

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from .components import Component, Message, component, field_type
 from .encoding import b64, sha256
-from .export import Evidence
+from .export import Evidence, Signatory
 from .fields import parse_field, serialize
 from .keys import PrivateKey, PublicKey, key_that_signed
 from .refusals import Code, Refusal
@@ -50,6 +50,10 @@ class SignedRequest:
     @property
     def evidence(self) -> Evidence:
         return Evidence(self.base, b64(self.signature), self.key.json)
+
+    @property
+    def signatory(self) -> Signatory:
+        return Signatory(self.operator, self.key.thumbprint, self.signature, self.evidence)
 
     def check_time(self, now: float) -> None:
         if now > self.expires:

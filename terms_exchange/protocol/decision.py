@@ -1,9 +1,11 @@
 """The one decision: what a block gives a caller."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
 from .botauth import SignedRequest
+from .export import Signatory
 from .intent import Intent
 from .money import Price
 from .refusals import Code, Refusal
@@ -53,8 +55,10 @@ class Caller(NamedTuple):
     name: str = ""
     # The pseudonym in its delegation.
     subject: str | None = None
-    # Set only for a request that cannot be replayed, which is what a payment and a receipt need.
+    # Set only for a request that cannot be replayed. A receipt needs this or `payer`.
     signed: SignedRequest | None = None
+    # Set once a payment has proven who sent a request that is not signed.
+    payer: Signatory | None = None
 
     @property
     def operator(self) -> str | None:
@@ -75,7 +79,7 @@ class Decision(NamedTuple):
     reason: str = ""
 
     def intent_of(self, caller: Caller) -> Intent:
-        """Return the purpose and the use that a signer was admitted for."""
+        """Return the purpose and the use that a caller was admitted for."""
         assert caller.purpose
         assert self.rule
         return Intent(caller.purpose, caller.use or self.rule.use)
@@ -98,6 +102,10 @@ _FOR_UNSIGNED = {
 }
 
 
+# In this order. A program that gives no name is most likely fetching a page for somebody.
+_OFFERED_TO_ANYONE = sorted(Purpose, key=lambda purpose: purpose is not Purpose.AGENT)
+
+
 def decide(block: Block, caller: Caller) -> Decision:
     if caller.purpose is None:
         return _FOR_UNSIGNED[block.unsigned]
@@ -116,6 +124,22 @@ def decide(block: Block, caller: Caller) -> Decision:
     else:
         return Decision(rule, None, rule.price)
     return Decision(rule, code, None, reason)
+
+
+def for_sale(
+    block: Block, caller: Caller, can_pay: Callable[[Price], bool]
+) -> tuple[Caller, Decision] | None:
+    """Return what a caller that signs nothing may buy, with the purpose that it would buy.
+
+    Money replaces neither a delegation, nor approval, nor the signature that `deny` asks for.
+    """
+    if block.unsigned is Unsigned.DENY:
+        return None
+    for purpose in [caller.purpose] if caller.purpose else _OFFERED_TO_ANYONE:
+        rule = block.rules.get(purpose)
+        if rule and rule.price and not (rule.scopes or rule.approved_only) and can_pay(rule.price):
+            return caller._replace(purpose=purpose), Decision(rule, None, rule.price)
+    return None
 
 
 def _decide_by_name(block: Block, rule: Rule | None, verified: bool | None) -> Decision:

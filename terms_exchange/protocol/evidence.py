@@ -8,12 +8,12 @@ from typing import Any
 from .botauth import CLOCK_SKEW, read_operator
 from .components import Component, Message, component
 from .encoding import json_object, sha256_b64, unb64
-from .export import Evidence
+from .export import Evidence, Signatory
 from .fields import parse_field
 from .intent import parse_intent
 from .keys import KeySet, PublicKey
-from .payment_formats import STANDARD_FORMATS, Confirmation, Formats, PaidRequest
-from .receipts import price_of
+from .payment_formats import STANDARD_FORMATS, Confirmation, Formats, PaidRequest, PaymentFormat
+from .receipts import Basis, is_payer, price_of
 from .refusals import Refusal
 from .signature_fields import read_inputs
 from .signatures import MAX_BASE_BYTES
@@ -30,8 +30,10 @@ def check_evidence(
     keys_of: Callable[[str], KeySet | None] = lambda issuer: None,
 ) -> Confirmation:
     """Raise `ValueError` unless the evidence is a signed request for this very receipt."""
-    key = _key(evidence.key)
     signature = unb64(evidence.signature)
+    if claims["intent"] == Basis.BOUGHT:
+        return _check_payer(claims, Signatory(claims["operator"], "", signature, evidence), formats)
+    key = _key(evidence.key)
     if key.thumbprint != claims["keyid"]:
         raise ValueError("its key is not the one that the receipt names")
     if len(evidence.base) > MAX_BASE_BYTES or not key.verifies(signature, evidence.base.encode()):
@@ -54,16 +56,30 @@ def check_request(
         if (price := price_of(claims)) is None:
             return Confirmation()
         # This keeps a site from putting a price on a request that did not offer it.
-        method = str(claims["payment"].get("method"))
-        if method not in formats:
-            raise UnknownMethod(
-                f"it was paid by {method[:40]!r}, which this verifier does not know"
-            )
-        return formats[method].check_evidence(
-            PaidRequest(price, claims["payment"], headers, keys_of)
-        )
+        paid = PaidRequest(price, claims["payment"], headers, keys_of)
+        return _format_of(paid, formats).check_evidence(paid)
     except Refusal as refusal:
         raise ValueError(f"it is not a valid request. {refusal.detail}") from None
+
+
+def _check_payer(claims: Mapping[str, Any], payer: Signatory, formats: Formats) -> Confirmation:
+    if not is_payer(payer.name):
+        raise ValueError(f"it names the operator {payer.name[:80]!r}, who signed no request")
+    if sha256_b64(payer.signature) != claims["sig"]:
+        raise ValueError("its signature is not the one that the receipt names")
+    if (price := price_of(claims)) is None:
+        if "repeats" not in claims:
+            raise ValueError("it is neither a signed request nor a payment")
+        return Confirmation()
+    paid = PaidRequest(price, claims["payment"], {}, lambda issuer: None)
+    return _format_of(paid, formats).check_payer(paid, payer)
+
+
+def _format_of(paid: PaidRequest, formats: Formats) -> type[PaymentFormat]:
+    method = str(paid.payment.get("method"))
+    if method not in formats:
+        raise UnknownMethod(f"it was paid by {method[:40]!r}, which this verifier does not know")
+    return formats[method]
 
 
 def _compare(claims: Mapping[str, Any], base: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from json.encoder import encode_basestring_ascii as quoted
 from typing import Any, NamedTuple, Self
 
 from .chain import HASH
-from .encoding import compact_json, json_object
+from .encoding import b64, compact_json, json_object
 
 
 class Start(NamedTuple):
@@ -30,6 +30,20 @@ class Evidence(NamedTuple):
     base: str
     signature: str
     key: str
+
+
+class Signatory(NamedTuple):
+    """Whom a receipt is made out to, and what they signed."""
+
+    # An operator's URL, or the account of a payer that signed only its payment.
+    name: str
+    key_id: str
+    signature: bytes
+    evidence: Evidence
+
+    @classmethod
+    def payer(cls, account: str, statement: str, signature: bytes) -> Self:
+        return cls(account, "", signature, Evidence(statement, b64(signature), "{}"))
 
 
 class Entry(NamedTuple):

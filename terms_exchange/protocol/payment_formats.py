@@ -5,6 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from . import jws
 from .bids import BID_HEADERS, read_bid
+from .export import Signatory
 from .keys import KeySet
 from .money import Price
 from .tokens import VOUCHER_TYPE, read_voucher
@@ -25,7 +26,7 @@ class PaidRequest(NamedTuple):
 class Confirmation(NamedTuple):
     # Names what the payment used up. No two receipts of a method may name the same.
     spent: str = ""
-    # False if part of the check needed an issuer's keys, which the verifier does not hold.
+    # False if part of the check needed something that the verifier does not have.
     is_complete: bool = True
 
 
@@ -40,11 +41,18 @@ class PaymentFormat:
     invoiced: ClassVar[bool]
     # Whether the issuer in the payment's `iss` owes it, and not the operator.
     owed_by_issuer: ClassVar[bool] = False
+    # What a verifier lacked, when its confirmation is not complete.
+    confirmed_by: ClassVar[str] = "their issuer's keys"
 
     @classmethod
     def check_evidence(cls, paid: PaidRequest) -> Confirmation:
         """Raise `ValueError` unless the request agreed to this payment."""
         raise NotImplementedError
+
+    @classmethod
+    def check_payer(cls, paid: PaidRequest, payer: Signatory) -> Confirmation:
+        """The same where no request was signed, and what the payer signed is the evidence."""
+        raise ValueError(f"no request was signed, and {cls.name} needs one")
 
 
 class VoucherFormat(PaymentFormat):

@@ -1,11 +1,14 @@
 """Receipts: a site's signed statement of what it handed over, to whom and on what terms."""
 
+import re
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from . import jws
-from .botauth import SignedRequest
+from .components import Message
 from .encoding import b64, sha256
+from .export import Signatory
 from .intent import Intent
 from .keys import KeySet, PrivateKey
 from .money import Price
@@ -18,6 +21,20 @@ _TEXT_CLAIMS = (
 )
 
 
+# Tells a wallet's account, in the form of CAIP-10, from an operator's URL or a crawler's name.
+is_payer = re.compile("[-a-z0-9]{3,8}:[-_a-zA-Z0-9]{1,32}:[-.%a-zA-Z0-9]{1,128}").fullmatch
+
+
+class Basis(StrEnum):
+    """The `intent` claim: where a receipt's purpose came from."""
+
+    DECLARED = "declared"
+    # By staff, to an operator that declared none.
+    ASSIGNED = "assigned"
+    # By a payer that signed no request, and paid the price of that purpose.
+    BOUGHT = "bought"
+
+
 class Charge(NamedTuple):
     price: Price
     # The `payment` claim: its method, and who owes the price.
@@ -25,7 +42,8 @@ class Charge(NamedTuple):
 
 
 def receipt_claims(
-    signed: SignedRequest,
+    signatory: Signatory,
+    message: Message,
     *,
     intent: Intent,
     terms_id: str,
@@ -35,24 +53,23 @@ def receipt_claims(
     # Of the body, as base64url SHA-256.
     digest: str | None,
     subject: str | None = None,
-    # Whether staff assigned the purpose, to a request that declared none.
-    assigned: bool = False,
+    basis: Basis = Basis.DECLARED,
 ) -> dict[str, Any]:
     """Return all that a receipt states but its charge."""
-    issued_at, signature_digest = int(admitted_at), sha256(signed.signature)
+    issued_at, signature_digest = int(admitted_at), sha256(signatory.signature)
     claims: dict[str, Any] = {
-        "iss": signed.message.origin,
+        "iss": message.origin,
         # A signature buys one receipt. The time leads, so that the log's index grows at one end.
         "jti": (issued_at.to_bytes(5) + signature_digest[:11]).hex(),
         "iat": issued_at,
-        "operator": signed.operator,
-        "keyid": signed.key.thumbprint,
+        "operator": signatory.name,
+        "keyid": signatory.key_id,
         "purpose": intent.purpose,
         "use": intent.use,
-        "intent": "assigned" if assigned else "declared",
+        "intent": basis,
         "terms": terms_id,
-        "method": signed.message.method,
-        "path": signed.message.path,
+        "method": message.method,
+        "path": message.path,
         "status": status,
         "sig": b64(signature_digest),
     }

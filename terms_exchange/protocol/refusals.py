@@ -1,5 +1,6 @@
 """The reasons for which a request is refused."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Self
 
@@ -28,6 +29,7 @@ class Code(StrEnum):
     PAYMENT_INVALID = "payment-invalid", 402
     PAYMENT_INSUFFICIENT = "payment-insufficient", 402
     VOUCHER_SPENT = "voucher-spent", 402
+    PAYMENT_SPENT = "payment-spent", 402
     CREDIT_EXHAUSTED = "credit-exhausted", 402
     SIGNATURE_REQUIRED = "signature-required", 403
     UNSIGNED_DENIED = "unsigned-denied", 403
@@ -37,10 +39,15 @@ class Code(StrEnum):
     OPERATOR_NOT_APPROVED = "operator-not-approved", 403
     DELEGATION_REQUIRED = "delegation-required", 403
     DELEGATION_INVALID = "delegation-invalid", 403
+    PAYER_REVOKED = "payer-revoked", 403
+    PURCHASE_IN_PROGRESS = "purchase-in-progress", 409
+    REPEATS_USED_UP = "repeats-used-up", 409
     RECEIPT_TOO_LONG = "receipt-too-long", 414
     RATE_LIMITED = "rate-limited", 429
     DIRECTORY_UNAVAILABLE = "directory-unavailable", 503
     STORE_UNAVAILABLE = "store-unavailable", 503
+    PAYMENT_UNAVAILABLE = "payment-unavailable", 503
+    PAYMENT_PENDING = "payment-pending", 503
 
 
 class Refusal(Exception):
@@ -54,6 +61,8 @@ class Refusal(Exception):
         price: Price | None = None,
         retry_after: int | None = None,
         crawler_error: str | None = None,
+        # Further headers for the response.
+        headers: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(detail)
         self.code = code
@@ -61,3 +70,4 @@ class Refusal(Exception):
         self.price = price
         self.retry_after = retry_after
         self.crawler_error = crawler_error
+        self.headers = headers or {}

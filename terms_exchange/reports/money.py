@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from django.db.models import Sum
 
+from ..ledger.rollups import is_url
 from ..models import Revenue
 from ..models.rollups import Facet
 from ..protocol.money import Price
+from ..protocol.receipts import is_payer
 from ..runtime.tallies import OTHER
 from .periods import Period
 from .traffic import tallies
@@ -37,12 +39,14 @@ def money(period: Period) -> Money:
 
     revenue: Counter[str] = Counter()
     by_operator: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    unsigned = sorted({name for name, *_ in unpaid if not is_url(name)})
     sales = Revenue.objects.filter(period.rows).values_list("operator", *_SALE)
     for name, purpose, micros, currency, receipts in sales.annotate(Sum("receipts")):
         revenue[currency] += micros * receipts
         by_operator[name][currency] += micros * receipts
         # A payment answers a 402 for the same price, which the tallies may hold under no name.
-        for asked_of in (name, OTHER):
+        # A payer was asked under a crawler's name, or under none.
+        for asked_of in unsigned if is_payer(name) else (name, OTHER):
             answered = min(receipts, unpaid[asked_of, purpose, micros, currency])
             unpaid[asked_of, purpose, micros, currency] -= answered
             receipts -= answered

@@ -15,7 +15,7 @@ from ..dialects.robots import Agent
 from ..ledger.signing import public_keys
 from ..models import Crawler, Generation, Issuer, Operator, Origin, PathRule, Revision
 from ..payments import registry
-from ..payments.contract import PaymentMethod
+from ..payments.contract import PaymentMethod, RemoteMethod
 from ..protocol import terms_txt
 from ..protocol.keys import KeySet, PrivateKey
 from ..protocol.terms import Purpose
@@ -122,6 +122,10 @@ class Snapshot:
         domain, port = split_domain_port(host)
         site = self._by_host.get(f"{domain}:{port}") or self._by_host.get(domain)
         return site or next(iter(self.sites), None)
+
+    @cached_property
+    def remote_methods(self) -> list[RemoteMethod]:
+        return [each for each in self.payment_methods or () if isinstance(each, RemoteMethod)]
 
     @cached_property
     def _by_host(self) -> dict[str, Site]:

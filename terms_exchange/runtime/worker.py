@@ -18,6 +18,8 @@ from ..ledger.log import seal
 from ..ledger.sealer import Sealer
 from ..ledger.signing import active_key
 from ..models import Origin
+from ..payments import idempotency, registry
+from ..payments.contract import RemoteMethod
 from ..protocol.keys import PrivateKey
 from ..stores import open_store
 from ..stores.meter import Meter
@@ -33,6 +35,10 @@ from .tallies import Tallies
 FLUSH_TALLIES_SECONDS = 5
 RELOAD_REFERRERS_SECONDS = 60
 MAIL_STAFF_SECONDS = 2
+PRUNE_PURCHASES_SECONDS = 60
+FOLLOW_UP_PAYMENTS_SECONDS = 2
+# Under ASGI, how many requests can wait for a payment service at once.
+MAX_SERVICE_CALLS = 64
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +49,7 @@ class Worker:
         self.receipts = GroupCommit(self.database)
         # Under ASGI, these threads wait for the database and Redis in the event loop's place.
         self.executor = ThreadPoolExecutor(2 * MAX_CONNECTIONS, "terms-exchange-io")
+        self.service_executor = ThreadPoolExecutor(MAX_SERVICE_CALLS, "terms-exchange-service")
         self.store = open_store()
         self.meter = Meter(self.store, self.with_store)
         self.keyring = Keyring(self.database.run)
@@ -100,9 +107,10 @@ class Worker:
             housekeeper.stop()
         self.database.close()
         self.executor.shutdown(wait=False)
+        self.service_executor.shutdown(wait=False)
 
     def _housekeepers(self) -> list[Housekeeper]:
-        """Four threads, so that edits and recovery wait for no sealing, and nothing for mail."""
+        """Each is a thread, so that edits and recovery wait for no sealing or outside service."""
         sealer = Sealer()
         terms = Housekeeper(
             Chore("reload the terms", self._reload_in_full),
@@ -117,6 +125,7 @@ class Worker:
             Chore("seal receipts", lambda now: sealer.take_turn(TICK_SECONDS)),
             Chore("seal the last receipts", lambda now: seal(seconds=1), due_at=inf, at_exit=True),
             Chore("refresh crawler addresses", self._refresh_lists),
+            Chore("forget old purchases", idempotency.prune, PRUNE_PURCHASES_SECONDS),
             Chore("save tallies", self.tallies.flush, FLUSH_TALLIES_SECONDS, at_exit=True),
         )
         # Pruning a table can be slow. Redis's upkeep is what ends its outage, and must not be.
@@ -127,7 +136,16 @@ class Worker:
         mail = Housekeeper(
             Chore("mail staff", self.outbox.flush, MAIL_STAFF_SECONDS, at_exit=True, queries=False)
         )
-        return [terms, limits, records, mail]
+        if not any(issubclass(method, RemoteMethod) for method in registry.methods()):
+            return [terms, limits, records, mail]
+        payments = Housekeeper(
+            Chore("follow up payments", self._follow_up, FOLLOW_UP_PAYMENTS_SECONDS, queries=False)
+        )
+        return [terms, limits, records, mail, payments]
+
+    def _follow_up(self, now: float) -> None:
+        for method in self.snapshot.remote_methods if self.snapshot else ():
+            method.maintain(now)
 
     def _load_first_terms(self) -> None:
         try:

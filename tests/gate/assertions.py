@@ -11,12 +11,14 @@ def refusal(response):
     assert problem["status"] == response.status_code
     assert problem["detail"]
     assert "no-store" in response["Cache-Control"]
-    assert response["Link"].endswith('/.well-known/terms.txt>; rel="terms-of-service"')
+    assert '/.well-known/terms.txt>; rel="terms-of-service"' in response["Link"]
     assert "Access-Receipt" not in response
-    assert ("WWW-Authenticate" in response) == (response.status_code == 401)
+    scheme = response.get("WWW-Authenticate", "").partition(" ")[0]
+    assert scheme in {401: ["Signature"], 402: ["", "Payment"]}.get(response.status_code, [""])
     wants_signature = response.status_code == 401 or problem["code"] == "signature-required"
     assert ("Accept-Signature" in response) == wants_signature
-    assert ("Retry-After" in response) == (response.status_code in (429, 503))
+    may_retry = response.status_code in (429, 503) or problem["code"] == "purchase-in-progress"
+    assert ("Retry-After" in response) == may_retry
     assert ("crawler-price" in response) == ("price" in problem) == (response.status_code == 402)
     return response.status_code, problem["code"]
 

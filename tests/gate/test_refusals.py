@@ -102,7 +102,7 @@ def test_payment_required(ask):
     assert response["crawler-price"] == "USD 0.002"
     problem = response.json()
     assert problem["price"] == {"amount": "0.002", "currency": "USD"}
-    assert problem["payment"] == [{"method": "voucher", "url": problem["contact"]}]
+    assert problem["payment"][0] == {"method": "voucher", "url": problem["contact"]}
 
 
 def altered(crawler, token, typ, key=None, **changes):

@@ -67,7 +67,7 @@ def unregister():
 def test_it_is_advertised(ask, send):
     response = ask("/news/a", "train-ai")
     assert refusal(response) == (402, "payment-required")
-    assert response.json()["payment"] == [LINK]
+    assert response.json()["payment"][0] == LINK
     assert "Send a coupon in Access-Coupon." in response.json()["detail"]
     assert f"Payment: coupon {LINK['url']}" in send("/.well-known/terms.txt").content.decode()
 

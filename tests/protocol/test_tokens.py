@@ -129,7 +129,9 @@ def test_receipt():
     facts = {"intent": Intent(Purpose.AGENT), "terms_id": "t1", "admitted_at": NOW, "status": 200}
 
     def sign(charge=None, **more):
-        return sign_receipt(receipt_claims(signed, **facts, **more), KEY, charge)
+        return sign_receipt(
+            receipt_claims(signed.signatory, signed.message, **facts, **more), KEY, charge
+        )
 
     receipt = sign(
         digest=sha256_b64(b""), subject="p1", charge=Charge(PRICE, {"method": "voucher"})

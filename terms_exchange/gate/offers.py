@@ -1,0 +1,133 @@
+"""What a request offers to pay with, and what a 402 asks of it."""
+
+from functools import partial
+from hashlib import sha256
+
+from django.http import HttpRequest
+from django.http.request import HttpHeaders
+
+from ..payments import registry
+from ..payments.contract import PaymentMethod, RemoteMethod, Sale
+from ..protocol.bids import MAX_PRICE, CrawlerError, is_zero, read_bid
+from ..protocol.decision import Caller, Decision, for_sale
+from ..protocol.money import Price
+from ..protocol.refusals import Code, Refusal
+from ..protocol.terms import Block, Purpose
+from ..stores.contract import unavailable
+from .exemptions import is_static_file
+from .links import links_of
+from .responses import prefers_html
+from .tokens import verify_token
+from .visit import Payment, Visit
+
+MAX_KEY_LENGTH = 255
+# A payment is public once it is settled, so with no signature the key is all that is secret.
+MIN_UNSIGNED_KEY_LENGTH = 16
+
+_MAX_PRICE_KEY = HttpHeaders.to_wsgi_name(MAX_PRICE)
+
+
+def offers_to_pay(request: HttpRequest, block: Block, purpose: Purpose | None) -> bool:
+    """Tell whether a request makes an offer that needs a signature, for a price of this block."""
+    meta = request.META
+    if meta.keys().isdisjoint(registry.offer_keys):
+        return False
+    if meta.keys() & registry.offer_keys == {_MAX_PRICE_KEY} and is_zero(meta[_MAX_PRICE_KEY]):
+        return False
+    has_price = any(rule.price for each, rule in block.rules.items() if purpose in (None, each))
+    return has_price and not is_static_file(request, block)
+
+
+def sell_unsigned(
+    visit: Visit, caller: Caller, refused: Decision
+) -> tuple[Caller, Decision] | None:
+    """Return what a refused request can buy with no signature, if a method here needs none."""
+    if refused.code not in (Code.SIGNATURE_REQUIRED, Code.PAYMENT_REQUIRED):
+        return None
+    request, methods = visit.request, visit.snapshot.remote_methods
+    sale = for_sale(visit.block, caller, partial(_is_taken_by, methods))
+    if sale is None or is_static_file(request, visit.block):
+        return None
+    is_browser = caller.purpose is None and prefers_html(request)
+    if is_browser:
+        offered = sale_of(visit, *sale)
+        return sale if any(method.is_offered(offered) for method in methods) else None
+    return sale
+
+
+def sale_of(visit: Visit, caller: Caller, decision: Decision) -> Sale:
+    assert decision.price
+    message, operator = visit.message, caller.name if caller.signed else ""
+    url = message.origin + message.target
+    key = message.headers.get("idempotency-key", "") if message.method == "GET" else ""
+    if key and not (0 if operator else MIN_UNSIGNED_KEY_LENGTH) <= len(key) <= MAX_KEY_LENGTH:
+        raise Refusal(
+            Code.MALFORMED,
+            f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters. Without a signature it "
+            f"needs at least {MIN_UNSIGNED_KEY_LENGTH}, which nobody can guess, such as a UUID.",
+        )
+    bought = operator, caller.subject or "", *decision.intent_of(caller), message.method, url, key
+    return Sale(
+        operator,
+        decision.price,
+        message.headers,
+        visit.now,
+        visit.address.is_ours,
+        partial(verify_token, visit, operator),
+        url,
+        purchase=sha256("\n".join(bought).encode(errors="replace")).hexdigest(),
+        has_key=bool(key),
+        holds_a_thread=not visit.is_async,
+    )
+
+
+def choose(visit: Visit, sale: Sale) -> Payment | None:
+    """Return the payment that the request offers, or None if this buyer pays nothing."""
+    methods = _methods_for(visit, sale)
+    for method in methods:
+        if (price := method.price_for(sale)) is None:
+            return None
+        sale.price = price
+    if offered := [method for method in methods if method.is_offered(sale)]:
+        # One that the request names goes before one that applies by a standing agreement.
+        method = min(offered, key=lambda each: sale.headers.keys().isdisjoint(each.headers))
+        return Payment(method, sale, method.check(sale))
+    raise _payment_required(visit, sale, methods)
+
+
+def add_challenges(visit: Visit, refusal: Refusal) -> None:
+    """Whatever went wrong with a payment, its 402 asks for each that has headers of its own."""
+    if refusal.code.status == Code.PAYMENT_REQUIRED.status and (sale := visit.sale):
+        for method in visit.snapshot.remote_methods:
+            if method.takes(sale.price.currency):
+                refusal.headers = {**method.challenge(sale, refusal), **refusal.headers}
+
+
+def _methods_for(visit: Visit, sale: Sale) -> list[PaymentMethod] | list[RemoteMethod]:
+    snapshot = visit.snapshot
+    if snapshot.payment_methods is None:
+        raise unavailable() from snapshot.error
+    return snapshot.payment_methods if sale.operator else snapshot.remote_methods
+
+
+def _is_taken_by(methods: list[RemoteMethod], price: Price) -> bool:
+    return any(method.takes(price.currency) for method in methods)
+
+
+def _payment_required(
+    visit: Visit, sale: Sale, methods: list[PaymentMethod] | list[RemoteMethod]
+) -> Refusal:
+    sale.api_url = links_of(visit.request, visit.address).api
+    has_bid = bool(sale.operator and read_bid(sale.headers))
+    advice = ["This site cannot take your bid."] if has_bid else []
+    for method in reversed(methods):
+        is_named = not sale.headers.keys().isdisjoint(method.headers)
+        if is_named or method.takes(sale.price.currency):
+            advice.append(method.advice(sale))
+    if not sale.operator:
+        advice.append("For anything else, sign the request with Web Bot Auth.")
+    detail = " ".join(filter(None, advice)) or "The site has set up no way to pay; contact it."
+    error = CrawlerError.PAYMENT_FAILED if has_bid else CrawlerError.MISSING_PRICE
+    return Refusal(
+        Code.PAYMENT_REQUIRED, detail, price=sale.price, crawler_error=sale.operator and error
+    )
