@@ -65,7 +65,7 @@ $(PYTHON):
 	$(SYSTEM_PYTHON) -m venv $(VENV)
 
 $(VENV)/.package: setup.cfg | $(PYTHON)
-	$(PYTHON) -m pip install --quiet --disable-pip-version-check --editable .
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check --editable '.[wallets]'
 	@touch $@
 
 $(VENV)/.tools: requirements.txt tests/requirements.txt setup.cfg | $(PYTHON)

@@ -37,6 +37,7 @@ INSTALLED_APPS = [
     "terms_exchange",
     "terms_exchange.contrib.billing",
     "terms_exchange.contrib.subscribers",
+    "terms_exchange.contrib.wallets",
 ]
 MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -17,6 +17,7 @@ settings.configure(
         "django.contrib.contenttypes",
         "terms_exchange",
         "terms_exchange.contrib.billing",
+        "terms_exchange.contrib.wallets",
     ],
     ROOT_URLCONF="terms_exchange.api.urls",
     SPECTACULAR_SETTINGS={

@@ -1,0 +1,80 @@
+"""The headers of the Machine Payments Protocol, for its `evm` method."""
+
+import secrets
+from datetime import UTC, datetime
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from django.utils.crypto import constant_time_compare, salted_hmac
+from eth_hash.auto import keccak
+from mpp import Challenge, Credential, ParseError, Receipt
+
+from ...protocol.encoding import b64, compact_json
+from .authorization import VALID_FOR_SECONDS, Authorization, Transfer
+
+METHOD, INTENT = "evm", "charge"
+
+_SALT_LENGTH = 24
+_ID_GOES_HERE = "ID"
+
+
+def is_credential(header: str) -> bool:
+    return header[:8].lower() == "payment "
+
+
+def challenge(asked: Transfer, decimals: int, url: str, now: float) -> dict[str, str]:
+    expires, header = _template(asked, decimals, urlsplit(url).netloc, int(now))
+    # Each id is new, since the wallet makes its nonce from it.
+    identifier = _identifier(secrets.token_hex(_SALT_LENGTH // 2), asked, url, expires)
+    return {"WWW-Authenticate": header.replace(_ID_GOES_HERE, identifier, 1)}
+
+
+def read(header: str, asked: Transfer, url: str) -> Authorization:
+    """Raise `ValueError` unless it pays what was asked, in answer to a challenge for this URL."""
+    try:
+        credential = Credential.from_authorization(header)
+    except (ParseError, RecursionError) as error:
+        raise ValueError(f"it cannot be read ({str(error)[:80]})") from None
+    echo, payload = credential.challenge, credential.payload
+    expected = _identifier(echo.id[:_SALT_LENGTH], asked, url, echo.expires or "")
+    is_ours = (echo.method, echo.intent, echo.realm) == (METHOD, INTENT, urlsplit(url).netloc)
+    if not (is_ours and constant_time_compare(echo.id, expected)):
+        raise ValueError("it answers no challenge of this site for this URL and price")
+    signature = payload.get("signature") if isinstance(payload, dict) else None
+    authorization = Authorization.read(asked, payload, signature)
+    # As `mpp.methods.evm.challenge_hash` has it, which would take each worker a second to import.
+    nonce = keccak(compact_json([echo.id, echo.realm]).encode())
+    if authorization.message["nonce"] != f"0x{nonce.hex()}":
+        raise ValueError("its nonce is not the hash of its challenge")
+    if authorization.valid_before > datetime.fromisoformat(echo.expires or "").timestamp():
+        raise ValueError("it is valid for longer than its challenge")
+    return authorization
+
+
+def outcome(transaction: str) -> dict[str, str]:
+    return {"Payment-Receipt": Receipt.success(transaction, method=METHOD).to_payment_receipt()}
+
+
+def _identifier(salt: str, asked: Transfer, url: str, expires: str) -> str:
+    """Bind a challenge to its terms, so that the site need keep none."""
+    bound = "\n".join([salt, *map(str, asked), url, expires])
+    return salt + b64(salted_hmac(__name__, bound, algorithm="sha256").digest()[:18])
+
+
+# The library takes longer to write this header than all the rest of a 402 does.
+@lru_cache(maxsize=64)
+def _template(asked: Transfer, decimals: int, realm: str, second: int) -> tuple[str, str]:
+    expires = f"{datetime.fromtimestamp(second + VALID_FOR_SECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    details = {
+        "chainId": asked.chain_id,
+        "credentialTypes": ["authorization"],
+        "decimals": decimals,
+    }
+    request = {
+        "amount": str(asked.units),
+        "currency": asked.asset,
+        "recipient": asked.pay_to,
+        "methodDetails": details,
+    }
+    template = Challenge(_ID_GOES_HERE, METHOD, INTENT, request, expires=expires)
+    return expires, template.to_www_authenticate(realm)
