@@ -14,7 +14,7 @@ PYTEST = -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope \
 # The tests start hundreds of processes, and each would compile Django again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help bench bench-admin bench-billing bench-interfaces bench-log bench-readers schema soak demo test test-newest lint
+.PHONY: help bench bench-admin bench-billing bench-interfaces bench-log bench-readers bench-wallets schema soak demo test test-newest lint
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1: /p' Makefile
@@ -56,6 +56,9 @@ bench-log: $(VENV)/.tools ## Measure the receipt log; ARGS=--help lists the opti
 
 bench-readers: $(VENV)/.tools ## Measure what the middleware adds to a reader's request
 	$(PYTHON) -m benchmarks.readers $(ARGS)
+
+bench-wallets: $(VENV)/.tools ## Measure payments beside x402's Flask middleware; ARGS=--help lists the options
+	$(PYTHON) -m benchmarks.wallets $(ARGS)
 
 soak: $(VENV)/.tools ## Crash and flood a site under load, on loopback; ARGS=--short is quicker
 	$(PYTHON) -m benchmarks.soak $(ARGS)
