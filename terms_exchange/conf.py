@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, fields
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, partial
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -161,6 +161,8 @@ class AppSettings(Generic[_Values]):
         self._key, self._into, self._check_id = key, into, check_id
         self._readers = {f"{key}.{name}": reader for name, reader in readers.items()}
         self._remembered = cache(self._read)
+        # For the app to register. Django sets an attribute on a check, which a method refuses.
+        self.check = partial(self._check)
         setting_changed.connect(self._forget)
 
     def get(self) -> _Values | None:
@@ -169,8 +171,7 @@ class AppSettings(Generic[_Values]):
         _require_none(problems)
         return values
 
-    def check(self, **kwargs: Any) -> list[CheckMessage]:
-        """A system check, for the app to register."""
+    def _check(self, **kwargs: Any) -> list[CheckMessage]:
         return [Error(problem, hint=hint, id=self._check_id) for problem, hint in self._read()[1]]
 
     def _read(self) -> tuple[_Values | None, list[Problem]]:

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import pytest
 from django.apps import apps
+from django.core.checks.registry import CheckRegistry
 from django.core.exceptions import ImproperlyConfigured
 
 from terms_exchange.conf import AppSettings, Config, config, positive, text
@@ -58,7 +59,10 @@ def test_an_app_reads_its_own_key(settings, shop):
 def test_a_bad_setting_of_an_app_is_named(settings, shop, given, problem, hint):
     settings.TERMS_EXCHANGE = {"SHOP": given}
 
-    [message] = shop.check()
+    checks = CheckRegistry()
+    checks.register(shop.check)
+
+    [message] = checks.run_checks()
 
     assert (message.id, problem in message.msg, hint in message.hint) == ("shop.E001", True, True)
     with pytest.raises(ImproperlyConfigured, match=problem):
