@@ -84,7 +84,7 @@ class Facet(StrEnum):
     # By name and site.
     SECTION = "section"
     REFUSAL = "refusal"
-    # Prices that were asked or only observed: by operator's name, purpose and price.
+    # Prices that were asked or only observed: by operator's name, purpose, proof and price.
     PRICE = "price"
     # Readers by the name of who referred them. With no name, each of those readers once.
     REFERRAL = "referral"

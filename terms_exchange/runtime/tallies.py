@@ -192,7 +192,7 @@ def _labels(outcome: Outcome, name: str, hour: int) -> Iterator[Labels]:
     # A voucher that is turned down mostly follows a first 402, which has counted the price.
     if outcome.unpaid and (outcome.observed or outcome.outcome == Code.PAYMENT_REQUIRED):
         micros, currency = outcome.unpaid
-        yield Labels(Facet.PRICE.value, name, purpose, micros=micros, currency=currency)
+        yield Labels(Facet.PRICE.value, name, purpose, proof, micros=micros, currency=currency)
 
 
 def _confirmed(today: date) -> date:

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from math import inf
 from threading import Lock
 from typing import Any
@@ -31,10 +32,12 @@ from .housekeeper import TICK_SECONDS, Chore, Housekeeper
 from .outbox import Outbox
 from .snapshot import Snapshot
 from .tallies import Tallies
+from .unpaid import report_unpaid
 
 FLUSH_TALLIES_SECONDS = 5
 RELOAD_REFERRERS_SECONDS = 60
 MAIL_STAFF_SECONDS = 2
+REPORT_UNPAID_SECONDS = 600
 PRUNE_PURCHASES_SECONDS = 60
 FOLLOW_UP_PAYMENTS_SECONDS = 2
 # Under ASGI, how many requests can wait for a payment service at once.
@@ -127,6 +130,7 @@ class Worker:
             Chore("refresh crawler addresses", self._refresh_lists),
             Chore("forget old purchases", idempotency.prune, PRUNE_PURCHASES_SECONDS),
             Chore("save tallies", self.tallies.flush, FLUSH_TALLIES_SECONDS, at_exit=True),
+            Chore("report unpaid 402s", partial(report_unpaid, self.outbox), REPORT_UNPAID_SECONDS),
         )
         # Pruning a table can be slow. Redis's upkeep is what ends its outage, and must not be.
         pruning = Chore(
