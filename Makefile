@@ -26,7 +26,7 @@ test: $(VENV)/.tools ## Run the tests; takes DB=postgresql or mariadb, NO_SKIPS=
 	TEST_DB=$(DB) $(PYTHON) $(PYTEST)
 
 test-newest: $(NEWEST_VENV)/.tools ## Run the core's tests on Python 3.13 and the newest Django; takes the same
-	$(NEWEST_VENV)/bin/python manage.py makemigrations --check --dry-run
+	$(NEWEST_VENV)/bin/python manage.py makemigrations --check --dry-run --settings=tests.settings
 	TEST_DB=$(DB) $(NEWEST_VENV)/bin/python $(PYTEST) --ignore=tests/cms --without-database-too
 
 lint: $(VENV)/.tools ## Check style, types, imports and migrations
@@ -34,7 +34,7 @@ lint: $(VENV)/.tools ## Check style, types, imports and migrations
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy
 	$(VENV)/bin/lint-imports
-	$(PYTHON) manage.py makemigrations --check --dry-run
+	$(PYTHON) manage.py makemigrations --check --dry-run --settings=tests.settings
 
 schema: $(VENV)/.tools ## Regenerate the API's OpenAPI schema
 	$(PYTHON) tools/write_schema.py

@@ -36,6 +36,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "terms_exchange",
     "terms_exchange.contrib.billing",
+    "terms_exchange.contrib.stripe",
     "terms_exchange.contrib.subscribers",
     "terms_exchange.contrib.wallets",
 ]

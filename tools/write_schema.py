@@ -18,6 +18,7 @@ settings.configure(
         "terms_exchange",
         "terms_exchange.contrib.billing",
         "terms_exchange.contrib.wallets",
+        "terms_exchange.contrib.stripe",
     ],
     ROOT_URLCONF="terms_exchange.api.urls",
     SPECTACULAR_SETTINGS={

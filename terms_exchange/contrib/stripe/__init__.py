@@ -1,0 +1,1 @@
+"""Top-ups of prepaid accounts through Stripe Checkout."""

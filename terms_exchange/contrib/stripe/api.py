@@ -1,0 +1,63 @@
+"""Starting a checkout through the API. The view's docstring goes into the schema."""
+
+from shlex import quote
+
+from django.http import HttpResponseBase
+from django.urls import reverse
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from ...api.access import address_of
+from ...api.outputs import Output, UtcField
+from ...payments.contract import Example, Step
+from ..billing.top_ups import TopUpView, Way
+from . import conf, sessions
+from .amounts import is_countable, to_micros
+
+_PATH = "account/checkout/AMOUNT/"
+# In Stripe's units: 20 USD, 2,000 JPY or 2 KWD.
+_EXAMPLE_UNITS = 2000
+
+
+def _takes(currency: str) -> bool:
+    return conf.settings.get() is not None and is_countable(currency)
+
+
+def _steps(example: Example) -> list[Step]:
+    currency = example.price.currency
+    amount = example.price._replace(micros=to_micros(_EXAMPLE_UNITS, currency))
+    url = example.api_url + _PATH.replace("AMOUNT", amount.amount)
+    return [
+        Step(
+            f"To top up by card, ask for a checkout, here of {amount}. Open the url in the answer, "
+            "and pay on Stripe's page. Your balance rises when Stripe confirms the payment.",
+            f'terms-exchange fetch -X POST {quote(url)} --key bot.key --operator "$OPERATOR"',
+        )
+    ]
+
+
+WAY = Way(name="card", path=_PATH, takes=_takes, steps=_steps)
+
+
+class CheckoutSerializer(Output):
+    url = serializers.CharField(help_text="Stripe's page, where a person pays.")
+    amount = serializers.CharField(help_text="An exact decimal.")
+    currency = serializers.CharField()
+    expires = UtcField(help_text="When the page stops taking payment.")
+
+
+class StartCheckout(TopUpView):
+    """Get a page on which to top up your account by card. Only on sites that use Stripe."""
+
+    way = WAY.name
+    answer_serializer = CheckoutSerializer
+
+    def post(self, request: Request, amount: str) -> HttpResponseBase:
+        config = conf.settings.get()
+        assert config, "The way takes no currency without it."
+        origin = address_of(self.http_request).origin
+        return_url = origin + reverse("terms_exchange:stripe-return")
+        session = sessions.start(config, self.account, self.amount, origin, return_url)
+        return self.answer(
+            {"url": session.url, "expires": session.expires_at, **self.amount.as_json()}
+        )

@@ -1,0 +1,27 @@
+from django.apps import AppConfig, apps
+from django.core.checks import register
+from django.utils.translation import gettext_lazy as _
+
+BILLING = "terms_exchange.contrib.billing"
+
+
+class StripeConfig(AppConfig):
+    name = "terms_exchange.contrib.stripe"
+    label = "terms_stripe"
+    verbose_name = _("Card top-ups for crawlers")
+    default_auto_field = "django.db.models.BigAutoField"
+    terms_settings = "STRIPE"
+
+    def ready(self) -> None:
+        from . import checks, conf
+
+        register(conf.settings.check, "terms_exchange")
+        register(checks.check_billing, "terms_exchange")
+        register(checks.check_live_key, "terms_exchange", deploy=True)
+        # Without it these imports would fail before the check could say why.
+        if apps.is_installed(BILLING):
+            from ..billing import top_ups
+            from . import api
+
+            self.terms_api_urls = f"{self.name}.urls"
+            top_ups.register(api.WAY)

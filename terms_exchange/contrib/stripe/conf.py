@@ -1,0 +1,50 @@
+"""`STRIPE` in the `TERMS_EXCHANGE` setting."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import stripe
+
+from ...conf import AppSettings, Readers, seconds, text
+
+
+@dataclass(frozen=True)
+class Config:
+    secret_key: str = field(repr=False)
+    webhook_secret: str = field(repr=False)
+    timeout: float = 5.0
+    api_base: str = stripe.DEFAULT_API_BASE
+
+    @property
+    def is_live(self) -> bool:
+        return self.secret_key.split("_")[1] == "live"
+
+
+def _secret_key(value: object) -> str:
+    if not re.fullmatch(r"[sr]k_(live|test)_[!-~]+", key := text(value)):
+        raise ValueError("it must be a secret or restricted key, as in sk_live_… or rk_test_…")
+    return key
+
+
+def _webhook_secret(value: object) -> str:
+    if not re.fullmatch(r"whsec_[!-~]+", secret := text(value)):
+        raise ValueError("it must be an endpoint's signing secret, as in whsec_…")
+    return secret
+
+
+def _api_base(value: object) -> str:
+    url = urlsplit(text(value))
+    schemes = ("http", "https") if url.hostname in ("127.0.0.1", "::1", "localhost") else ("https",)
+    if not url.hostname or url.scheme not in schemes:
+        raise ValueError("it must be an https URL, or one on loopback")
+    return url.geturl().rstrip("/")
+
+
+_READERS: Readers = {
+    "SECRET_KEY": _secret_key,
+    "WEBHOOK_SECRET": _webhook_secret,
+    "TIMEOUT": seconds,
+    "API_BASE": _api_base,
+}
+settings = AppSettings("STRIPE", Config, _READERS, check_id="terms_stripe.E001")
