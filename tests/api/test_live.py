@@ -6,6 +6,7 @@ import sys
 import pytest
 import requests
 
+from terms_exchange.api.schema import SCHEMA_FILE
 from terms_exchange.cli import main
 from tests.conftest import TERMS_FILE
 from tests.settings import MIDDLEWARE
@@ -115,5 +116,7 @@ def test_schemathesis_finds_no_error_and_no_answer_off_the_schema(site, tmp_path
         *("--seed=1", "--max-examples=25", "--generation-database=none", "--no-color"),
         cwd=tmp_path,
     )
-    assert "Tested: 11" in output
+    # Every operation but the schema's own.
+    operations = sum(map(len, json.loads(SCHEMA_FILE.read_text())["paths"].values()))
+    assert f"Tested: {operations - 1}" in output
     assert "Traceback" not in site.log
