@@ -8,7 +8,7 @@ NEWEST_VENV ?= .venv-newest
 DB ?= sqlite
 TOO_OLD = Python 3.11 or later is needed: name one, as in SYSTEM_PYTHON=python3.11
 NO_NEWEST = $(NEWEST_PYTHON) does not run: name a Python 3.13, as in NEWEST_PYTHON=/path/to/python
-PYTEST = -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope \
+PYTEST = -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadscope --no-loadscope-reorder \
 	$(if $(filter 1,$(NO_SKIPS)),--no-skips) $(ARGS)
 
 # The tests start hundreds of processes, and each would compile Django again.

@@ -107,8 +107,7 @@ def sign_request(
         "tag": TAG,
     }
     fields = _exchange_fields(message.headers)
-    if "content-digest" in message.headers:
-        fields.append("content-digest")
+    fields += [name for name in ("content-digest", "idempotency-key") if name in message.headers]
     base = signature_base(message, _profile_components(fields), parameters)
     return {"Signature-Agent": agent_header, **sign_base(base, key, LABEL)}
 

@@ -15,6 +15,14 @@ from .servers import PATIENCE, MariaDB, NotInstalled, PostgreSQL, Redis, find_pr
 
 DATABASE = os.environ.get("TEST_DB") or "sqlite"
 DATABASE_SERVERS = {"postgresql": lambda: PostgreSQL(durable=False), "mariadb": MariaDB}
+# These run first, so that no core is left idle while another works through them at the end.
+SLOW = (
+    "tests/upgrade/",
+    "tests/cms/test_",
+    "tests/live/",
+    "tests/wallets/live/",
+    "tests/benchmarks/",
+)
 NO_VECTORS = "the published test vectors are not at"
 # A test that uses one of these, or is marked `own_servers`, runs in the SQLite pass alone.
 OWN_SERVERS = {"redis_server", "postgresql", "mariadb", "node", "browser"}
@@ -36,6 +44,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW))
     if DATABASE == "sqlite":
         return
     database_only = not config.getoption("without_database_too")
