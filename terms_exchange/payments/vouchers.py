@@ -29,7 +29,7 @@ class Vouchers(VoucherFormat, PaymentMethod):
             Step(
                 "Send it with a signed request. It pays for one page, and there is no change.",
                 "terms-exchange fetch "
-                + shlex.join([example.page_url, "--purpose", example.purpose])
+                + shlex.join([example.page_url, "--purpose", example.purpose, "--use", example.use])
                 + ' --key bot.key --operator "$OPERATOR" --voucher "$VOUCHER"',
             ),
         ]

@@ -4,7 +4,6 @@ import shlex
 
 import pytest
 from django.db import OperationalError
-from django.template.loader import render_to_string
 from django.utils import translation
 
 from terms_exchange.publishing.modes import set_observing
@@ -168,7 +167,12 @@ def test_a_database_that_fails_gives_a_503_that_is_not_cached(client, monkeypatc
     assert "no-store" in response["Cache-Control"]
 
 
-def test_the_refusal_page_links_to_it():
-    problem = {"price": {"amount": "1", "currency": "EUR"}, "licensing": f"https://a.example{PAGE}"}
-    page = render_to_string("terms_exchange/refusal.html", {"problem": problem})
-    assert f'<a href="https://a.example{PAGE}">' in page
+def test_a_site_without_templates_answers_with_the_data(client, terms, settings):
+    settings.TEMPLATES = []
+    assert client.get(PAGE).json()["terms_id"] == terms.terms_id
+
+
+def test_the_page_of_a_402_links_to_it(crawler):
+    page = crawler.get("/news/a", purpose="train-ai", headers={"Accept": "text/html"})
+    assert page.status_code == 402
+    assert f'<a href="http://testserver{PAGE}">' in page.text

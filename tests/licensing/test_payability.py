@@ -22,7 +22,8 @@ DEAD_LINK = "not set up here, so buyers are not offered it: voucher"
 )
 def test_an_import_and_the_overview_ask_the_methods(ann, run_import, lines, expected):
     preview = ann.submit(ann.open("import/"), {"text": file_of(lines)}).text
-    for text in (preview, run_import(file_of(lines)), ann.open().text):
+    assert (UNPAYABLE in preview) == (UNPAYABLE in expected)
+    for text in (run_import(file_of(lines)), ann.open().text):
         assert [each for each in (UNPAYABLE, DEAD_LINK) if each in text] == expected
 
 

@@ -114,13 +114,11 @@ class Confirming(Page):
             kept = generated_paths(self.origin) - proposed.sections.keys()
             proposed = proposed.taking(kept, self.current)
         text = gettext("These paths will be closed, and no longer observed on their own: %s.")
-        payability = Payability()
-        dead_links = payability.about_links(link.method for link in proposed.payments)
         return self.render(
             "confirm",
-            warnings=[*about_paths((text, unmarked)), *dead_links],
+            warnings=about_paths((text, unmarked)),
             lead=self.lead,
             button=self.button,
             carried={**(carried or {}), "version": version_of(self.origin)},
-            **diff(self.current, proposed, page_number, payability),
+            **diff(self.current, proposed, page_number, Payability()),
         )

@@ -24,6 +24,7 @@ from .page import Page
 _ANYBODY = {
     "new": _("An operator that you have not approved"),
     "approved": _("An approved operator"),
+    "program": _("A program that neither signs nor gives a known name"),
     "reader": _("A reader"),
     "member": _("A reader who is logged in"),
 }
@@ -63,8 +64,8 @@ class TesterForm(forms.Form):
     def chosen_visitor(self) -> trial.Visitor:
         data = self.cleaned_data
         kind, _colon, name = data["visitor"].partition(":")
-        if kind in ("reader", "member"):
-            return trial.Visitor(logged_in=kind == "member")
+        if kind in ("program", "reader", "member"):
+            return trial.Visitor(logged_in=kind == "member", is_browser=kind != "program")
         if kind == "crawler":
             crawler = self.snapshot.crawlers.find(name)
             return (
@@ -89,10 +90,11 @@ class Tester(Page):
         host, path = form.cleaned_data["url"][1:3]
         site = snapshot.site_at(host.lower()) if host else self.compiled(snapshot)
         try:
-            answer = trial.answer(site, self._request_for(site, host, path), form.chosen_visitor())
+            tried = self._request_for(site, host, path)
         except ValidationError as error:
             form.add_error("url", error)
             return self.render(form=form)
+        answer = trial.answer(site, tried, form.chosen_visitor(), snapshot.remote_methods)
         if not (site and answer.block):
             return self.render(form=form, answer=answer)
         return self.render(

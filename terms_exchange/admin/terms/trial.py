@@ -1,5 +1,6 @@
 """What a visitor would get. The gate's own matcher, exemptions and decision give the answer."""
 
+from collections.abc import Sequence
 from time import time
 from typing import Any, NamedTuple
 
@@ -10,7 +11,9 @@ from django.utils.translation import gettext_lazy as _
 from ...crawlers.index import NamedCrawler
 from ...crawlers.signers import shipped_purpose
 from ...gate.exemptions import is_exempt, is_static_file
-from ...protocol.decision import Caller, Decision, Kind, decide
+from ...payments.contract import RemoteMethod
+from ...protocol.decision import Caller, Decision, Kind, decide, for_sale
+from ...protocol.money import Price
 from ...protocol.refusals import Code
 from ...protocol.terms import Block
 from ...runtime.sites import Site
@@ -41,6 +44,8 @@ class Visitor(NamedTuple):
     caller: Caller = Caller(Kind.UNSIGNED)
     logged_in: bool = False
     revoked: bool = False
+    # A browser is shown the page with the sign-in link, and is never asked to pay.
+    is_browser: bool = False
 
 
 class Answer(NamedTuple):
@@ -71,7 +76,12 @@ def named(crawler: NamedCrawler, *, genuine: bool) -> Visitor:
     return Visitor(Caller(Kind.NAMED, crawler.purpose, verified=verified))
 
 
-def answer(site: Site | None, request: HttpRequest, visitor: Visitor) -> Answer:
+def answer(
+    site: Site | None,
+    request: HttpRequest,
+    visitor: Visitor,
+    unsigned_methods: Sequence[RemoteMethod],
+) -> Answer:
     served = gettext("Served")
     if is_exempt(request):
         why = gettext("Terms never apply to robots.txt, sitemaps, login pages or the admin.")
@@ -87,10 +97,15 @@ def answer(site: Site | None, request: HttpRequest, visitor: Visitor) -> Answer:
     if is_static_file(request, block):
         block = block.without_prices()
     decision = decide(block, caller)
+    if sale := _sale_without_signing(block, visitor, decision, unsigned_methods):
+        caller, decision = sale
     by_purpose = decision.rule or decision.code is Code.PURPOSE_DENIED
     line = describe(block)[caller.purpose if by_purpose and caller.purpose else "unsigned"]
     if visitor.logged_in:
         result = Answer("good", served, gettext("Logged-in readers go on to the site as usual."))
+    elif sale:
+        why = gettext("It can pay without signing, and then gets the page and a receipt.")
+        result = Answer("warning", _asked_to_pay(decision), why, Code.PAYMENT_REQUIRED)
     elif decision.code:
         result = _refusal(decision)
     elif decision.price:
@@ -99,6 +114,20 @@ def answer(site: Site | None, request: HttpRequest, visitor: Visitor) -> Answer:
     else:
         result = Answer("good", served, _why_served(caller, decision))
     return result._replace(block=block, line=line)
+
+
+def _sale_without_signing(
+    block: Block, visitor: Visitor, decision: Decision, methods: Sequence[RemoteMethod]
+) -> tuple[Caller, Decision] | None:
+    """Return what `gate.offers.sell_unsigned` would offer this visitor."""
+
+    def can_pay(price: Price) -> bool:
+        return any(method.takes(price.currency) for method in methods)
+
+    is_refused = decision.code in (Code.SIGNATURE_REQUIRED, Code.PAYMENT_REQUIRED)
+    if not is_refused or visitor.is_browser:
+        return None
+    return for_sale(block, visitor.caller, can_pay)
 
 
 def _refusal(decision: Decision) -> Answer:

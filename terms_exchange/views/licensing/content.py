@@ -10,7 +10,7 @@ from urllib.parse import urljoin
 from django.core.paginator import Paginator
 from django.utils.translation import gettext
 
-from ...payments.contract import Example, Instructions, PaymentMethod, Step
+from ...payments.contract import Example, Instructions, PaymentMethod, RemoteMethod, Step
 from ...protocol.paths import encode_path
 from ...protocol.urls import DIRECTORY_PATH, TERMS_PATH
 from ...publishing.prefixes import language_prefixes, licence_url
@@ -62,7 +62,7 @@ def _overview(
 ) -> dict[str, Any]:
     """Cached because a method may query. An edit makes new methods, and so shows at once."""
     candidates = purchases(site, place.mount, place.language)
-    payable = [each for each in candidates if any(_takes(method, each) for method in methods)]
+    payable = _taken(methods, candidates)
     first = next(iter(payable or candidates), None)
     return {
         "site": place.site_url,
@@ -79,8 +79,8 @@ def _overview(
     }
 
 
-def _takes(method: PaymentMethod, purchase: Purchase) -> bool:
-    return bool(purchase.rule.price and method.takes(purchase.rule.price.currency))
+def _taken(methods: Sequence[PaymentMethod], candidates: list[Purchase]) -> list[Purchase]:
+    return [each for each in candidates if any(m.takes(each.price.currency) for m in methods)]
 
 
 def _describe(purchase: Purchase, place: Place) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def _signing(purchase: Purchase | None, place: Place) -> Iterator[Step]:
             "as an operator: put it in place of the one below."
         )
         % DIRECTORY_PATH,
-        "OPERATOR=https://bot.example",
+        "export OPERATOR=https://bot.example",
     )
     if purchase:
         options = f"--purpose {purchase.purpose} --use {purchase.rule.use}"
@@ -119,28 +119,33 @@ def _signing(purchase: Purchase | None, place: Place) -> Iterator[Step]:
 def _ways_to_pay(
     site: Site, methods: Sequence[PaymentMethod], payable: list[Purchase], place: Place
 ) -> Iterator[dict[str, Any]]:
+    remote = [method for method in methods if isinstance(method, RemoteMethod)]
+    unsigned_in = frozenset(each.price.currency for each in _taken(remote, payable))
     for method in methods:
-        taken = [each for each in payable if _takes(method, each)]
+        taken = _taken([method], payable)
         if not taken:
             continue
-        _block, purpose, rule, page = taken[0]
-        assert rule.price
+        # The commands of a method that needs no signature do not sign.
+        unsigned = (
+            purchases(site, place.mount, place.language, unsigned_in) if method in remote else []
+        )
+        purchase = (_taken([method], unsigned) or taken)[0]
         example = Example(
             site_url=place.site_url,
             api_url=urljoin(place.url, "../api/"),
-            page_url=place.site_url + page,
-            purpose=purpose,
-            price=rule.price,
+            page_url=place.site_url + purchase.page,
+            purpose=purchase.purpose,
+            price=purchase.price,
             licence=site.licence_id,
-            use=rule.use,
+            use=purchase.rule.use,
         )
         instructions = method.instructions(example) or Instructions(method.name.capitalize(), ())
         yield {
             "method": method.name,
             "title": str(instructions.title),
-            "currencies": sorted(each.rule.price.currency for each in taken if each.rule.price),
+            "currencies": sorted(each.price.currency for each in taken),
             "links": [link.url for link in site.terms.payments if link.method == method.name],
-            "example": _describe(taken[0], place),
+            "example": _describe(purchase, place),
             "steps": [
                 {"text": str(text), "command": command} for text, command in instructions.steps
             ],

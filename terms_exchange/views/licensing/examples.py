@@ -11,8 +11,10 @@ from django.http import HttpRequest
 from django.urls import is_valid_path
 
 from ...gate.exemptions import is_exempt, is_static_file
+from ...protocol.decision import READER, for_sale
+from ...protocol.money import Price
 from ...protocol.paths import encode_path
-from ...protocol.terms import Block, Purpose, Rule, Unsigned, Use
+from ...protocol.terms import Block, Purpose, Rule, Use
 from ...publishing.prefixes import language_of, language_prefixes
 from ...runtime.sites import Site
 
@@ -24,6 +26,7 @@ class Purchase(NamedTuple):
     block: Block
     purpose: Purpose
     rule: Rule
+    price: Price
     # Percent-encoded, with any language prefix and without the mount prefix.
     page: str = ""
 
@@ -35,17 +38,21 @@ class Purchase(NamedTuple):
             self.rule.approved_only,
             self.block.observed,
             self.rule.use is not Use.FULL,
-            # Only a signer can buy there, which rules out some ways to pay.
-            self.block.unsigned is Unsigned.DENY,
             "*" in self.block.path,
         )
 
 
 @lru_cache(maxsize=64)
-def purchases(site: Site, mount: str, language: str) -> list[Purchase]:
-    """Return one purchase in each currency that the site charges in, with the easiest first."""
+def purchases(
+    site: Site, mount: str, language: str, unsigned_in: frozenset[str] | None = None
+) -> list[Purchase]:
+    """Return one purchase in each currency that the site charges in, with the easiest first.
+
+    With `unsigned_in`, they are those for which the gate asks an anonymous program to pay, given
+    that those currencies can be paid without a signature.
+    """
     chosen = []
-    for candidates in _by_currency(site):
+    for candidates in _by_currency(site, unsigned_in):
         located = list(_located(site, candidates, mount, language))
         # Terms name paths and not pages, so a path that is also routed is the best guess at one.
         chosen += sorted(located, key=lambda each: (each.obstacles, not _is_routed(each.page)))[:1]
@@ -53,13 +60,19 @@ def purchases(site: Site, mount: str, language: str) -> list[Purchase]:
 
 
 @lru_cache(maxsize=32)
-def _by_currency(site: Site) -> list[list[Purchase]]:
+def _by_currency(site: Site, unsigned_in: frozenset[str] | None) -> list[list[Purchase]]:
     groups: dict[str, list[Purchase]] = {}
     for block in site.blocks:
-        for purpose, rule in block.rules.items():
-            if rule.price:
-                groups.setdefault(rule.price.currency, []).append(Purchase(block, purpose, rule))
+        for purpose in block.rules if unsigned_in is None else _sold_unsigned(block, unsigned_in):
+            if price := (rule := block.rules[purpose]).price:
+                groups.setdefault(price.currency, []).append(Purchase(block, purpose, rule, price))
     return [sorted(group, key=lambda each: each.obstacles)[:MAX_TRIED] for group in groups.values()]
+
+
+def _sold_unsigned(block: Block, currencies: frozenset[str]) -> list[Purpose]:
+    # On an open path, an anonymous program is a reader and pays nothing.
+    sale = block.is_closed and for_sale(block, READER, lambda price: price.currency in currencies)
+    return [sale[0].purpose] if sale and sale[0].purpose else []
 
 
 def _located(
@@ -73,7 +86,7 @@ def _located(
             block = site.matcher.match(path)
             if (
                 block
-                and block.rules.get(each.purpose) == each.rule
+                and block.says_the_same_as(each.block)
                 and block.observed == each.block.observed
                 and not (is_exempt(request) or is_static_file(request, block))
             ):

@@ -9,6 +9,7 @@ from django.core.paginator import InvalidPage
 from django.db import Error, transaction
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.template import TemplateDoesNotExist
 from django.urls import get_script_prefix, reverse
 from django.utils.cache import patch_cache_control, patch_vary_headers
 from django.utils.translation import get_language
@@ -69,13 +70,13 @@ def licensing(request: HttpRequest, snapshot: Snapshot, site: Site) -> HttpRespo
         data = content(site, snapshot.payment_methods, place, _page_number(request))
     except InvalidPage:
         raise Http404("The list of paths has no such page.") from None
-    response: HttpResponse
-    if _prefers_json(request):
-        response = JsonResponse(data)
-    else:
-        version_url = site.licence_id and f"{place.url}{site.licence_id}/"
-        context = {**data, "licence_page_url": version_url}
-        response = render(request, "terms_exchange/licensing.html", context)
+    response: HttpResponse | None = None
+    if not _prefers_json(request):
+        context = {**data, "licence_page_url": site.licence_id and f"{place.url}{site.licence_id}/"}
+        # Every 402 links here, also on a site that loads no templates from its apps.
+        with suppress(TemplateDoesNotExist):
+            response = render(request, "terms_exchange/licensing.html", context)
+    response = response or JsonResponse(data)
     patch_vary_headers(response, ["Accept"])
     return response
 
