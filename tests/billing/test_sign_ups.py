@@ -15,16 +15,18 @@ from django.test import Client, RequestFactory
 from terms_exchange.contrib.billing import journal, sign_ups, top_ups
 from terms_exchange.contrib.billing.models import Acceptance, Account
 from terms_exchange.ledger.signing import active_key
-from terms_exchange.models import Generation, Licence, Operator, Origin, sql
+from terms_exchange.models import Generation, Operator, sql
 from terms_exchange.payments.contract import Step
 from terms_exchange.protocol.botauth import sign_request
 from terms_exchange.protocol.components import Message
 from terms_exchange.protocol.content_digest import content_digest
 from terms_exchange.protocol.encoding import unb64
 from terms_exchange.protocol.keys import KeySet, PrivateKey, key_that_signed
+from terms_exchange.publishing import licences
 from terms_exchange.publishing.publisher import default_origin, publish
 from terms_exchange.runtime import worker
 from terms_exchange.testing import publish_terms, receipt_of
+from tests.admin.staff import staff_with, text_of
 from tests.conftest import TERMS_FILE
 
 from .conftest import BID, OPERATOR, manage, set_account, top_up
@@ -73,10 +75,9 @@ def fund(operator=OPERATOR, micros=5000, reference=None):
 
 
 def set_licence(text):
-    licence = Licence.objects.create(id=sha256(text.encode()).hexdigest(), text=text)
-    Origin.objects.update(licence=licence)
-    publish(default_origin(), lambda: None)
-    return licence.id
+    origin = default_origin()
+    publish(origin, lambda: licences.set_licence(origin, text))
+    return sha256(text.encode()).hexdigest()
 
 
 def test_signing_up_confers_nothing_and_reloads_no_worker(notices):
@@ -213,11 +214,16 @@ def test_each_licence_is_accepted_by_its_id_with_evidence():
     second = set_licence("Second.\n")
     assert sign_up(licence=first).json()["licence"] == get().json()["licence"] == second
     assert sign_up(licence=second).json()["accepted_licences"] == [first, second]
-    for kept in Acceptance.objects.all():
-        keys = KeySet.from_json({"keys": [json.loads(kept.key)]}).find(KEY.public.thumbprint)
-        assert key_that_signed(keys, unb64(kept.signature), kept.base.encode(), None)
-        assert f'"content-digest": {content_digest(kept.body.encode())}\n' in kept.base
-        assert json.loads(kept.body)["licence"] == kept.licence
+    page = f"/admin/terms_billing/account/{Account.objects.get().pk}/"
+    assert staff_with().get(page + "evidence/").status_code == 403
+    staff = staff_with("view_account")
+    assert second in text_of(staff.get(page + "change/"))
+    evidence = staff.get(page + "evidence/").json()["acceptances"]
+    assert [json.loads(kept["body"])["licence"] for kept in evidence] == [first, second]
+    for kept in evidence:
+        keys = KeySet.from_json({"keys": [kept["key"]]}).find(KEY.public.thumbprint)
+        assert key_that_signed(keys, unb64(kept["signature"]), kept["base"].encode(), None)
+        assert f'"content-digest": {content_digest(kept["body"].encode())}\n' in kept["base"]
 
 
 def test_strangers_sign_ups_are_capped_by_day_and_by_domain(monkeypatch):

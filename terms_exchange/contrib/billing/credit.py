@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.utils.translation import gettext
+
 from ...models import Origin
 from ...payments.contract import Example, Instructions, Price, Refusal, Sale, Step
 from ...protocol.payment_formats import AccountFormat
@@ -24,11 +26,9 @@ class Accounts(AccountFormat, paying.AccountMethod):
         return self._is_advertised or currency in self._currencies
 
     def instructions(self, example: Example) -> Instructions:
-        steps = [
-            Step("Ask the site for a credit limit. It sends a statement after each month."),
-            Step("Sign the most that you will pay for a page.", paying.fetch_command(example)),
-        ]
-        return Instructions("An account on credit", steps)
+        asking = gettext("Ask the site for a credit limit. It sends a statement after each month.")
+        steps = [Step(asking), paying.bidding_step(example)]
+        return Instructions(gettext("An account on credit"), steps)
 
     def price_for(self, sale: Sale) -> Price | None:
         account = self._account_of(sale)

@@ -2,7 +2,9 @@
 
 import shlex
 
-from ...payments.contract import Code, Example, PaymentMethod, Price, Refusal, Sale
+from django.utils.translation import gettext
+
+from ...payments.contract import Code, Example, PaymentMethod, Price, Refusal, Sale, Step
 from ...protocol.bids import MAX_PRICE, CrawlerError, price_header, read_bid
 from ...runtime.notices import notify
 from .models import Account
@@ -39,10 +41,13 @@ def how_to_bid(price: Price) -> str:
     return f"Send {MAX_PRICE}: {price_header(price)}, and cover it with the signature."
 
 
-def fetch_command(example: Example) -> str:
+def bidding_step(example: Example) -> Step:
     page = shlex.join([example.page_url, "--purpose", example.purpose, "--use", example.use])
     price = shlex.quote(price_header(example.price))
-    return f"terms-exchange fetch {page} {SIGNER_OPTIONS} --max-price {price}"
+    return Step(
+        gettext("Buy a page, by signing the most that you will pay for it."),
+        f"terms-exchange fetch {page} {SIGNER_OPTIONS} --max-price {price}",
+    )
 
 
 def why_no_room(sale: Sale, exhausted: str, for_staff: str) -> Refusal:

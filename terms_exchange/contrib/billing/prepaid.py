@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Mapping
 
+from django.utils.translation import gettext
+
 from ...models import sql
 from ...payments.contract import Code, Example, Instructions, Refusal, Sale, Step
 from ...protocol.payment_formats import PrepaidFormat
@@ -40,27 +42,19 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
     def instructions(self, example: Example) -> Instructions:
         currency = example.price.currency
         account = f"terms-exchange account {shlex.quote(example.api_url)} {paying.SIGNER_OPTIONS}"
-        opening = Step("Ask the site to open an account for you. It takes no sign-ups.")
-        if self._takes_sign_ups:
-            text = "Open an account, with an address at which the site can write to you."
-            command = f'{account} --open --email "$EMAIL" --currency {currency}'
-            if example.licence:
-                text += " This accepts the licence."
-                command += f" --accept {shlex.quote(example.licence)}"
-            opening = Step(text, command)
         topping_up = [step for way in top_ups.ways(currency) for step in way.steps(example)]
         steps = [
-            opening,
-            *(topping_up or [Step("Ask the site where to send a transfer, which it records.")]),
-            Step("Sign the most that you will pay for a page.", paying.fetch_command(example)),
-            Step("Read your balance. Add --journal for each top-up and purchase.", account),
+            *self._opening_steps(example, account),
+            *(topping_up or [Step(gettext("Ask the site where to send a transfer."))]),
+            paying.bidding_step(example),
+            Step(gettext("Read your balance. Add --journal for each change to it."), account),
         ]
         details = {
             "account": f"{example.api_url}account/",
             "sign_ups": self._takes_sign_ups,
             "top_up": top_ups.describe(currency, example.api_url),
         }
-        return Instructions("A prepaid account", steps, details)
+        return Instructions(gettext("A prepaid account"), steps, details)
 
     def is_offered(self, sale: Sale) -> bool:
         account, has_bid = self._account_of(sale), super().is_offered(sale)
@@ -106,6 +100,19 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
 
     def release(self, sale: Sale, offer: str) -> None:
         on_funds.release(sale, offer)
+
+    def _opening_steps(self, example: Example, account_command: str) -> list[Step]:
+        if not self._takes_sign_ups:
+            return [Step(gettext("Ask the site to open an account for you. It takes no sign-ups."))]
+        text = gettext("Open an account.")
+        command = f'{account_command} --open --email "$EMAIL" --currency {example.price.currency}'
+        if example.licence:
+            text = gettext("Read the licence, and open an account. This command accepts it.")
+            command += f" --accept {shlex.quote(example.licence)}"
+        return [
+            Step(gettext("Say where the site can write to you."), "EMAIL=you@bot.example"),
+            Step(text, command),
+        ]
 
     def _look_up(self, operator: str) -> Account | None:
         """Find an account that was opened or first funded since this worker loaded."""

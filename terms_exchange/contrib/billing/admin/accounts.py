@@ -1,16 +1,17 @@
 """Accounts: who may buy, at what price, and what each has prepaid or owes."""
 
+import json
 from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, path
 from django.utils.formats import date_format
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 from django.utils.text import get_text_list
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -50,14 +51,15 @@ class OpenedByFilter(admin.SimpleListFilter):
 @admin.register(Account)
 class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Django merges their Media.
     form = AccountForm
-    list_display = ("operator", "state", "balance", "owes", "limit", "price", "standing_agreement")
-    list_filter = (OpenedByFilter, "suspended")
+    list_display = ("operator", "state", "balance", "owes", "limit", "price")
+    list_filter = (OpenedByFilter, "suspended", "standing_agreement")
     search_fields = ("operator", "contact", "email")
 
     def get_urls(self) -> list[URLPattern]:
-        switch = self.admin_site.admin_view(require_POST(self.sign_ups_view))
+        view, name = self.admin_site.admin_view, "terms_billing_account_{}".format
         return [
-            path("sign-ups/", switch, name="terms_billing_account_sign_ups"),
+            path("sign-ups/", view(require_POST(self.sign_ups_view)), name=name("sign_ups")),
+            path("<object_id>/evidence/", view(self.evidence_view), name=name("evidence")),
             *super().get_urls(),
         ]
 
@@ -100,6 +102,17 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
         self.message_user(request, done)
         return redirect(self.url_of("changelist"))
 
+    def evidence_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        account = self.visible_account(request, object_id)
+        accepted = Acceptance.objects.filter(operator=account.operator).order_by("pk")
+        rows = accepted.values("licence", "accepted_at", "body", "base", "signature", "key")
+        found = [{**row, "key": json.loads(row["key"])} for row in rows]
+        return JsonResponse(
+            {"operator": account.operator, "acceptances": found},
+            headers={"Content-Disposition": 'attachment; filename="acceptances.json"'},
+            json_dumps_params={"indent": 2},
+        )
+
     @admin.display(description=_("state"))
     def state(self, account: Account) -> str:
         if account.suspended:
@@ -108,7 +121,8 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
         balance = account.balances()[0].micros
         if balance < 0:
             return badge(gettext("Overdrawn"), "bad")
-        if limit is not None and account.owed >= limit and not (balance or is_free_deal):
+        has_room = limit is None or (limit and account.owed < limit)
+        if not (has_room or balance or is_free_deal):
             return badge(gettext("At its limit") if limit else gettext("No funds"), "warning")
         return badge(gettext("Open"), "good")
 
@@ -122,8 +136,11 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
     def licences(self, account: Account) -> str:
         accepted = Acceptance.objects.filter(operator=account.operator).order_by("-pk")
         rows = [(each.licence, _when(each.accepted_at)) for each in accepted]
+        if not rows:
+            return gettext("None")
         line = '<div class="terms-address"><code>{}</code> ({})</div>'
-        return format_html_join("", line, rows) or gettext("None")
+        link = self.url_of("evidence", account.pk), gettext("Download the signed requests")
+        return format_html('{}<a href="{}">{}</a>', format_html_join("", line, rows), *link)
 
     @admin.display(description=_("prepaid balance"))
     def balance(self, account: Account) -> str:

@@ -53,7 +53,7 @@ class JournalPages(MoneyAdmin):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def journal_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        account, query = self._account(request, object_id), request.GET
+        account, query = self.visible_account(request, object_id), request.GET
         funds = Funds.objects.filter(operator=account.operator)
         currencies = sorted({account.currency, *funds.values_list("currency", flat=True)})
         currency = query.get("currency", account.currency)
@@ -79,7 +79,7 @@ class JournalPages(MoneyAdmin):
         )
 
     def check_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        account = self._account(request, object_id)
+        account = self.visible_account(request, object_id)
         differences = journal.differences(account.operator)
         for difference in differences:
             self.message_user(request, difference, messages.ERROR)
@@ -88,7 +88,7 @@ class JournalPages(MoneyAdmin):
         return redirect(self.url_of("journal", account.pk))
 
     def record_view(self, request: HttpRequest, object_id: str, sign: int) -> HttpResponse:
-        account = self._account(request, object_id)
+        account = self.visible_account(request, object_id)
         if not self.may_record(request):
             raise PermissionDenied
         form = EntryForm(request.POST if request.method == "POST" else None, account)
@@ -130,7 +130,7 @@ class JournalPages(MoneyAdmin):
         self.log_change(request, account, done)
         return done
 
-    def _account(self, request: HttpRequest, pk: str) -> Account:
+    def visible_account(self, request: HttpRequest, pk: str) -> Account:
         if not self.has_view_permission(request):
             raise PermissionDenied
         account: Account | None = self.get_object(request, pk)
