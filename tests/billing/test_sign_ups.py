@@ -343,8 +343,8 @@ def test_a_top_up_can_keep_its_nonce_until_it_pays(by_post):
 def test_the_ways_to_top_up_are_named_wherever_a_buyer_looks(by_post):
     url = f"http://testserver{ACCOUNT}by-post/AMOUNT/"
     advice = buy(headers={}).json()["detail"]
-    assert "open a prepaid account" in advice
-    assert "account/by-post/AMOUNT/" in advice
+    assert f"signed POST to http://testserver{ACCOUNT}." in advice
+    assert url in advice
     assert sign_up().json()["top_up"] == [{"name": "post", "url": url}]
     assert "account/by-post/AMOUNT/" in buy().json()["detail"]
     set_account("--currency=EUR")

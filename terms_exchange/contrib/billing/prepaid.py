@@ -71,11 +71,11 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
         bidding, topping_up = paying.how_to_bid(sale.price), _how_to_top_up(sale)
         if account:
             return paying.obstacle(account, sale.price) or f"{bidding} {topping_up}"
-        if not (self._takes_sign_ups and sale.is_own_host):
+        if not (self._takes_sign_ups and sale.api_url and sale.is_own_host):
             return ""
         # It may have signed up since this worker loaded. A 402 is not worth a query to find out.
         return (
-            f"To open a prepaid account, send a signed POST to {_api_of(sale)}account/. "
+            f"To open a prepaid account, send a signed POST to {sale.api_url}account/. "
             f"{topping_up} You can then pay from it. {bidding}"
         )
 
@@ -154,12 +154,9 @@ def _read_account(operator: str) -> Account | None:
 
 
 def _how_to_top_up(sale: Sale) -> str:
-    api = _api_of(sale)
+    # The gate works out the API's address only when it asks for advice.
+    api = sale.api_url or "the API's "
     ways = [f"{api}{way.path} (by {way.name})" for way in top_ups.ways(sale.price.currency)]
     if ways:
         return f"To top up, send a signed POST to {' or '.join(ways)}."
     return "To top up, ask the site where to send a transfer."
-
-
-def _api_of(sale: Sale) -> str:
-    return "the API's "
