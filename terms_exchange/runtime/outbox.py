@@ -121,6 +121,8 @@ class _Allowance:
     def __init__(self, day: date) -> None:
         self._day = day
         self._load()
+        if not self._mailed:
+            Notice.objects.filter(day__lt=day - KEEP).delete()
 
     def has_room(self, topic: str) -> bool:
         of_topic = sum(each == topic for each, _ in self._mailed)
@@ -130,14 +132,15 @@ class _Allowance:
         """Tell whether this worker, and no other, is to send the mail."""
         key = digest(ascii(about))
         while (topic, key) not in self._mailed and self.has_room(topic):
-            with suppress(IntegrityError), Notice.atomic():
-                Notice.objects.create(day=self._day, number=self._next, topic=topic, about=key)
-                if not self._mailed:
-                    Notice.objects.filter(day__lt=self._day - KEEP).delete()
+            try:
+                with Notice.atomic():
+                    Notice.objects.create(day=self._day, number=self._next, topic=topic, about=key)
+            except IntegrityError:
+                self._load()
+            else:
                 self._mailed.append((topic, key))
                 self._next += 1
                 return True
-            self._load()
         return False
 
     def _load(self) -> None:

@@ -1,13 +1,19 @@
 """Whatever the order of events, and however often each is sent, the books end the same."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, permutations
+from threading import Barrier
 from time import time
 
 import pytest
+import stripe
+from django.db import connection
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from terms_exchange.contrib.stripe.events import handle
 from terms_exchange.contrib.stripe.models import Checkout
+from tests.support.servers import PATIENCE
 from tests.support.stripe import Session
 
 from .conftest import CENT, books, deliver
@@ -103,3 +109,21 @@ def test_any_order_and_any_repeats(db, stand_in, data):
         assert 0 <= sum(books(operator).values()) <= paid * CENT
 
     assert books(operator) == expected(paid, refunded, disputed)
+
+
+def test_events_that_arrive_at_the_same_moment(transactional_db, stand_in):
+    def receive(event):
+        barrier.wait(PATIENCE)
+        try:
+            handle(stripe.Event.construct_from(event, None), "http://testserver")
+        finally:
+            connection.close()
+
+    for _ in range(5):
+        session, operator = new_session()
+        steps, _, lost = disputes(PAID)["lost"]
+        sent = session.pay() * 3 + session.refund(300) * 2 + session.dispute(PAID, *steps)
+        barrier = Barrier(len(sent))
+        with ThreadPoolExecutor(len(sent)) as pool:
+            list(pool.map(receive, sent))
+        assert books(operator) == expected(PAID, 300, lost)

@@ -17,6 +17,8 @@ from ..billing.journal import Kind
 from .amounts import to_micros
 from .models import KEEP_SECONDS, Checkout, Payment
 
+_MAX_FORGOTTEN_AT_ONCE = 100
+
 
 class Reversal(NamedTuple):
     """One state of a refund or a dispute. Of two, the later compares as the greater."""
@@ -37,9 +39,16 @@ def credit(intent: str, checkout: Checkout, micros: int, source: str) -> None:
 
 def reverse(intent: str, name: str, reversal: Reversal, source: str) -> None:
     """Note a state of the refund or dispute whose id is `name`."""
-    sql.delete(Payment.objects.filter(credited=0, heard_at__lt=time() - KEEP_SECONDS))
+    _forget_unclaimed()
     with _updating(intent, source) as payment:
         payment.reversals[name] = max(reversal, Reversal(*payment.reversals.get(name, reversal)))
+
+
+def _forget_unclaimed() -> None:
+    """By key: on MySQL, deleting a range also locks the next row, and deadlocks with its event."""
+    old = Payment.objects.filter(credited=0, heard_at__lt=time() - KEEP_SECONDS)
+    for intent in list(old.values_list("pk", flat=True)[:_MAX_FORGOTTEN_AT_ONCE]):
+        sql.delete(old.filter(pk=intent))
 
 
 @contextmanager
