@@ -3,6 +3,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from terms_exchange.contrib.billing.credit import Accounts
 from terms_exchange.contrib.billing.prepaid import Prepaid
+from terms_exchange.contrib.wallets.method import Wallets
 from terms_exchange.payments import registry
 from terms_exchange.payments.contract import PaymentMethod
 from terms_exchange.payments.vouchers import Vouchers
@@ -46,7 +47,7 @@ def method_with(**changes):
 def test_a_bad_method_is_refused(method, problem):
     with pytest.raises(ImproperlyConfigured, match=problem):
         registry.register(method)
-    assert registry.methods() == [Vouchers, Prepaid, Accounts]
+    assert registry.methods() == [Vouchers, Prepaid, Accounts, Wallets]
 
 
 def test_a_standard_name_is_taken_even_without_its_app():
@@ -58,7 +59,7 @@ def test_a_standard_name_is_taken_even_without_its_app():
 def test_registering_twice_is_harmless():
     registry.register(Coupons)
     registry.register(Coupons)
-    assert registry.methods() == [Vouchers, Prepaid, Accounts, Coupons]
+    assert registry.methods() == [Vouchers, Prepaid, Accounts, Wallets, Coupons]
 
 
 def test_a_voucher_goes_before_a_bid_in_any_order_of_apps(crawler, ask):
