@@ -7,10 +7,11 @@ from hashlib import sha256, sha512
 from time import time
 
 import pytest
+from asgiref.sync import async_to_sync
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import F
 from django.http import JsonResponse
-from django.test import Client, RequestFactory
+from django.test import AsyncClient, Client, RequestFactory
 
 from terms_exchange.contrib.billing import journal, sign_ups, top_ups
 from terms_exchange.contrib.billing.models import Acceptance, Account
@@ -354,3 +355,13 @@ def test_the_ways_to_top_up_are_named_wherever_a_buyer_looks(by_post):
 def test_a_way_needs_a_place_for_the_amount():
     with pytest.raises(ImproperlyConfigured, match="AMOUNT"):
         top_ups.register(top_ups.Way(name="x", path="account/x/", takes=bool, steps=list))
+
+
+def test_a_new_account_buys_at_once_under_asgi():
+    sign_up()
+    fund()
+    headers = {"Access-Intent": 'purpose="train-ai", use="full"', **BID}
+    response = async_to_sync(AsyncClient().get)(
+        "/news/a", headers=signed("GET", "/news/a", headers=headers)
+    )
+    assert receipt_of(response)["payment"]["method"] == "prepaid"

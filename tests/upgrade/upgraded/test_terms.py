@@ -31,7 +31,7 @@ def test_readers_get_what_they_did(host):
 def test_a_price_names_the_ways_to_pay_and_the_contact():
     refusal = crawler.buy({}).json()
     assert refusal["price"] == {"amount": "0.002", "currency": "USD"}
-    assert [each["method"] for each in refusal["payment"]] == ["voucher", "account"]
+    assert [each["method"] for each in refusal["payment"]] == ["voucher", "account", "prepaid"]
     assert refusal["contact"] == "mailto:desk@news.example"
 
 
