@@ -4,29 +4,47 @@ import json
 from typing import Any
 
 from django.utils.formats import date_format
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
-from ..protocol.receipts import price_of
+from ..protocol.receipts import Basis, price_of
 from . import labels
 from .display import moment
 
 
-def explain(claims: dict[str, Any]) -> dict[str, Any]:
-    """Return the context of `claims.html`. Optional claims that are absent get no row."""
+def explain(claims: dict[str, Any], first_url: str = "") -> dict[str, Any]:
+    """Return the context of `claims.html`. Optional claims that are absent get no row.
+
+    `first_url` is the page of the receipt that this one repeats, if there is one.
+    """
     when, payment = moment(claims["iat"]), claims.get("payment")
     payment = payment if isinstance(payment, dict) else {}
-    origins = {"declared": _("The operator, in its signed request"), "assigned": _("Your staff")}
+    origins = {
+        Basis.DECLARED: _("The operator, in its signed request"),
+        Basis.ASSIGNED: _("Your staff"),
+        Basis.BOUGHT: _("Nobody: the payer paid the price of this purpose"),
+    }
+    first = claims.get("repeats")
+    no_price = _("Not charged again") if first else _("Free")
     rows = [
         (_("Time"), when and f"{date_format(when)}, {when:%H:%M:%S %Z}"),
-        (_("Operator"), claims["operator"]),
+        (_("Payer") if claims["intent"] == Basis.BOUGHT else _("Operator"), claims["operator"]),
         (_("Request"), f"{claims['method']} {claims['iss']}{claims['path']}"),
         (_("Answer (HTTP status)"), claims["status"]),
         (_("Purpose"), labels.PURPOSES.get(claims["purpose"], claims["purpose"])),
         (_("Purpose stated by"), origins.get(claims["intent"], claims["intent"])),
         (_("Use"), labels.USES.get(claims["use"], claims["use"])),
         (_("On behalf of subscriber"), claims.get("sub")),
-        (_("Price"), str(price_of(claims) or _("Free"))),
+        (_("Price"), str(price_of(claims) or no_price)),
+        (
+            _("Repeats the purchase of receipt"),
+            format_html('<a href="{}">{}</a>', first_url, first) if first_url else first,
+        ),
         (_("Paid by"), payment.get("method")),
+        (_("Paid from"), payment.get("payer")),
+        (_("Network"), payment.get("network")),
+        (_("Transaction"), payment.get("transaction")),
+        (_("Payment's nonce"), payment.get("nonce")),
         (_("Payment's issuer"), payment.get("iss")),
         (_("Payment's id"), payment.get("jti")),
         (_("Receipt id"), claims["jti"]),
@@ -34,4 +52,8 @@ def explain(claims: dict[str, Any]) -> dict[str, Any]:
         (_("Fingerprint of the content"), claims.get("digest")),
         (_("Fingerprint of the operator's key"), claims["keyid"]),
     ]
-    return {"rows": [row for row in rows if row[1]], "json": json.dumps(claims, indent=2)}
+    return {
+        "rows": [row for row in rows if row[1]],
+        "json": json.dumps(claims, indent=2),
+        "names_transaction": "transaction" in payment,
+    }

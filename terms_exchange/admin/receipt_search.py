@@ -12,9 +12,9 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from ..api.inputs import MAX_INDEX
-from ..ledger.selection import Selection
+from ..ledger.selection import Selection, evm_account, operator_or_payer
 from ..protocol.columns import MAX_PATH_LENGTH
-from ..protocol.urls import operator_of
+from ..protocol.receipts import is_payer
 from . import labels
 from .trust_forms import AddressField
 
@@ -24,6 +24,7 @@ MAX_SEARCH_LENGTH = 20_000
 _RECEIPT = re.compile(r"(?:[\w-]+:)?[\"']?(eyJ[\w.-]+)[\"']?", re.ASCII)
 _ID = re.compile(r"[0-9a-f]{32}", re.IGNORECASE)
 _INDEX = re.compile(r"#?([0-9]{1,18})")
+_MISTYPED_WALLET = re.compile(r"(?:0x|eip155:)[^.]*", re.IGNORECASE)
 _ANSWERS = {"1": "true", "yes": "true", "0": "false", "no": "false"}
 
 
@@ -36,7 +37,9 @@ class Sought(Enum):
 
 
 def _operator_of(text: str) -> str:
-    return operator_of(text if "://" in text else f"https://{text}")
+    """A host needs no https:// before it."""
+    is_wallet = is_payer(text) or evm_account(text) or _MISTYPED_WALLET.fullmatch(text)
+    return operator_or_payer(text if is_wallet or "://" in text else f"https://{text}")
 
 
 def _path_of(text: str) -> str:
@@ -62,7 +65,7 @@ class _DayField(forms.DateField):
 
 class ReceiptSearch(forms.Form):
     q = forms.CharField(label=_("Search"), required=False, max_length=MAX_SEARCH_LENGTH)
-    operator = AddressField(_operator_of, label=_("Operator"), required=False)
+    operator = AddressField(_operator_of, label=_("Operator or payer"), required=False)
     purpose = forms.ChoiceField(
         label=_("Purpose"), required=False, choices=[("", _("Any")), *labels.PURPOSES.items()]
     )
@@ -97,7 +100,7 @@ class ReceiptSearch(forms.Form):
         except ValueError:
             problem = gettext(
                 "Give a receipt's number or id, a whole receipt, an operator's https address, "
-                "or a path that starts with /."
+                "a payer's wallet address, or a path that starts with /."
             )
             raise ValidationError(problem) from None
 

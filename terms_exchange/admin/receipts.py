@@ -12,10 +12,12 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from ..api.downloads import RECEIPT_FORMATS, download
-from ..ledger.selection import Selection
-from ..ledger.verification import inspect_token, problem_with
+from ..audit.entries import check_entry
+from ..ledger.selection import Selection, indexes_of
+from ..ledger.verification import inspect_token, problem_with, site_trust
 from ..models import LogHead, Operator, Receipt
 from ..protocol.money import Price
+from ..protocol.receipts import is_payer
 from . import labels
 from .display import ReadOnly, admin_url, moment, page
 from .receipt_claims import explain
@@ -86,18 +88,18 @@ class ReceiptAdmin(ReadOnly, _ModelAdmin):
     def detail_view(self, request: HttpRequest, index: int) -> HttpResponse:
         self._require_permission(request)
         receipt = get_object_or_404(Receipt, index=index)
-        try:
-            claims = explain(receipt.claims)
-        except ValueError:
-            claims = None
+        claims, trust, by_payer = _claims_of(receipt), site_trust(), is_payer(receipt.operator)
         return page(
             self,
             request,
             "detail.html",
             title=_("Receipt %d") % index,
             receipt=receipt,
-            claims=claims,
-            problem=problem_with(receipt),
+            claims=self._explain(claims),
+            problem=problem_with(receipt, trust),
+            by_payer=bool(by_payer),
+            is_repeat="repeats" in claims,
+            is_payers_signature=by_payer and check_entry(receipt.entry, trust).confirmed,
             operator=Operator.objects.filter(url=receipt.operator).first(),
         )
 
@@ -116,6 +118,12 @@ class ReceiptAdmin(ReadOnly, _ModelAdmin):
         if not self.has_view_permission(request):
             raise PermissionDenied
 
+    def _explain(self, claims: dict[str, Any] | None) -> dict[str, Any] | None:
+        if not claims:
+            return None
+        first = indexes_of([str(claims["repeats"])]) if "repeats" in claims else {}
+        return explain(claims, *(admin_url(self, "change", index) for index in first.values()))
+
     def _search(
         self,
         request: HttpRequest,
@@ -131,7 +139,7 @@ class ReceiptAdmin(ReadOnly, _ModelAdmin):
         if sought is Sought.RECEIPT:
             finding = inspect_token(text)
             index = finding.position
-            context |= {"finding": finding, "claims": finding.claims and explain(finding.claims)}
+            context |= {"finding": finding, "claims": self._explain(finding.claims)}
         else:
             found = Receipt.objects.filter(**{"jti" if sought is Sought.ID else "index": text})
             index = next(iter(found.values_list("index", flat=True)[:1]), None)
@@ -140,10 +148,19 @@ class ReceiptAdmin(ReadOnly, _ModelAdmin):
         return redirect(admin_url(self, "change", index))
 
 
+def _claims_of(receipt: Receipt) -> dict[str, Any]:
+    """Empty for a damaged receipt."""
+    try:
+        return receipt.claims
+    except ValueError:
+        return {}
+
+
 def _row(receipt: Receipt) -> dict[str, Any]:
     return {
         "receipt": receipt,
         "time": moment(receipt.issued_at),
         "purpose": labels.PURPOSES.get(receipt.purpose, receipt.purpose),
         "price": str(Price(receipt.micros, receipt.currency)) if receipt.currency else "",
+        "is_repeat": not receipt.currency and "repeats" in _claims_of(receipt),
     }

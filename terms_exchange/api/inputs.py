@@ -11,9 +11,10 @@ from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
 
+from ..ledger.selection import operator_or_payer
 from ..protocol.columns import MAX_PATH_LENGTH
 from ..protocol.terms import Purpose
-from ..protocol.urls import MAX_URL_LENGTH, operator_of
+from ..protocol.urls import MAX_URL_LENGTH
 from .problems import Problem
 
 MAX_INDEX = 2**63 - 1
@@ -79,7 +80,9 @@ class Range(Input):
 
 class Filters(Range):
     operator = serializers.CharField(
-        required=False, max_length=MAX_URL_LENGTH, help_text="An operator's https URL."
+        required=False,
+        max_length=MAX_URL_LENGTH,
+        help_text="An operator's https URL, or the address of a payer that signed no request.",
     )
     purpose = serializers.ChoiceField([*map(str, Purpose)], required=False)
     path = serializers.RegexField(
@@ -97,9 +100,9 @@ class Filters(Range):
     )
     charged = serializers.BooleanField(required=False, help_text="Whether it has a price.")
 
-    def validate_operator(self, url: str) -> str:
+    def validate_operator(self, text: str) -> str:
         try:
-            return operator_of(url)
+            return operator_or_payer(text)
         except ValueError as error:
             raise serializers.ValidationError(f"{error}.") from None
 

@@ -1,6 +1,8 @@
 """What the API answers with."""
 
 import json
+from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from rest_framework import serializers
@@ -8,6 +10,7 @@ from rest_framework.serializers import BooleanField, CharField, ChoiceField, Dic
 
 from ..audit.report import Verdict
 from ..ledger.export import iso_time
+from ..ledger.selection import indexes_of
 from ..ledger.verification import Place
 from ..models import Receipt
 from ..protocol.money import format_amount
@@ -45,27 +48,61 @@ class JwkField(DictField):
 
 
 class EvidenceSerializer(Output):
-    """The operator's own signature on the request."""
+    """The operator's signature on the request, or a payer's on its payment.
 
-    base = CharField(help_text="The signature base (RFC 9421).")
+    A payer's repeat has no signature, but a random mark.
+    """
+
+    base = CharField(help_text="The signature base (RFC 9421), or the payer's authorization.")
     signature = CharField(help_text="In base64url.")
-    key = JwkField(help_text="The operator's public key, as a JWK.")
+    key = JwkField(help_text="The operator's public key, as a JWK. Empty for a payer.")
+
+
+class TransferSerializer(Output):
+    """Where to find a payment on its chain."""
+
+    payer = CharField(help_text="The account that paid, as in CAIP-10.")
+    network = CharField(help_text="As in CAIP-2.")
+    transaction = CharField()
 
 
 class ReceiptSerializer(Output):
     index = IntegerField(help_text="Its place in the log, from 1.")
     id = CharField(source="jti")
     time = UtcField(source="issued_at")
-    operator = CharField()
+    operator = CharField(help_text="Its URL, or the account of a payer that signed no request.")
     purpose = CharField()
     path = CharField()
     amount = AmountField(allow_null=True, help_text="An exact decimal. Null if it was free.")
     currency = OptionalText()
     payment = OptionalText(help_text="The method of payment.")
-    payer = OptionalText(help_text="Who owes the amount: a voucher's issuer, or the operator.")
+    payer = OptionalText(help_text="Who is charged: a voucher's issuer, or else `operator`.")
+    transfer = TransferSerializer(allow_null=True, help_text="Null unless a wallet paid.")
+    repeats = OptionalText(help_text="For a retry that was not charged, the first receipt's id.")
+    repeats_index = IntegerField(allow_null=True, help_text="That receipt's index, if stored.")
     receipt = CharField(source="token", help_text="The signed receipt, which the rest repeats.")
     hash = CharField(help_text="The chain's hash at this entry.")
     evidence = EvidenceSerializer(source="*")
+
+
+def with_claims(receipts: Sequence[Receipt]) -> list[SimpleNamespace]:
+    """Add what `ReceiptSerializer` shows and no column holds, in one query at most."""
+    rows = [SimpleNamespace(**vars(receipt), **_from_claims(receipt)) for receipt in receipts]
+    firsts = indexes_of(row.repeats for row in rows if row.repeats)
+    for row in rows:
+        row.repeats_index = firsts.get(row.repeats)
+    return rows
+
+
+def _from_claims(receipt: Receipt) -> dict[str, Any]:
+    try:
+        claims = receipt.claims
+    except ValueError:
+        # A damaged entry is listed all the same. Verification names it.
+        claims = {}
+    payment = claims["payment"] if "price" in claims else {}
+    is_on_chain = payment.keys() >= {"payer", "network", "transaction"}
+    return {"transfer": payment if is_on_chain else None, "repeats": str(claims.get("repeats", ""))}
 
 
 class PageSerializer(Output):

@@ -49,7 +49,8 @@ class ReceiptList(_SelectingView):
         has_more = len(found) > limit
         last = found[limit - 1].index if has_more else max(selection.bounds(head))
         following = self.link(after=last) if has_more else None
-        return self.answer({"results": found[:limit], "next": following, "resume_after": last})
+        results = outputs.with_claims(found[:limit])
+        return self.answer({"results": results, "next": following, "resume_after": last})
 
 
 class ReceiptDetail(ApiView):
@@ -62,7 +63,7 @@ class ReceiptDetail(ApiView):
     def get(self, request: Request, index: int) -> HttpResponseBase:
         selection = Selection(after=index - 1, until=index, operator=self.caller.scope())
         if found := selection.page(LogHead.load(), 1):
-            return self.answer(found[0])
+            return self.answer(outputs.with_claims(found)[0])
         detail = "The stored log has no receipt for you at that index."
         raise Problem(HTTPStatus.NOT_FOUND, "not-found", detail)
 

@@ -5,7 +5,8 @@ starts with the stretch of the log, and a search goes through a few stretches at
 every purpose and way to pay that is allowed lets the database seek on the columns after those.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -16,7 +17,9 @@ from ..models import LogHead, Receipt, sql
 from ..models.ledger import STRETCH_BITS
 from ..protocol.columns import column_path
 from ..protocol.payment_formats import STANDARD_FORMATS
+from ..protocol.receipts import is_payer
 from ..protocol.terms import Purpose
+from ..protocol.urls import operator_of
 
 PAGE_SIZE = 1000
 # More would make fewer queries for a rare match, and a longer sort on running into a cluster.
@@ -24,6 +27,28 @@ MAX_STRETCHES_PER_QUERY = 8
 
 # A receipt that was damaged before it was sealed has no purpose.
 _PURPOSES = ("", *(purpose.value for purpose in Purpose))
+_EVM_ACCOUNT = re.compile("(?:eip155:[1-9][0-9]{0,14}:)?0x[0-9a-f]{40}")
+
+
+def evm_account(text: str) -> str | None:
+    """Return a pasted wallet address as payers are stored, with its network if it had one."""
+    # Mail breaks a long line, and web pages put zero-width spaces in one.
+    account = "".join(filter(str.isprintable, "".join(text.split()))).lower()
+    return account if _EVM_ACCOUNT.fullmatch(account) else None
+
+
+def operator_or_payer(text: str) -> str:
+    """Return a `Selection`'s operator, or raise `ValueError`."""
+    if account := evm_account(text):
+        return account
+    if text.lower().startswith(("0x", "eip155:")):
+        raise ValueError("a payer is 0x and 40 hexadecimal digits, alone or as in eip155:8453:0x…")
+    return text if is_payer(text) else operator_of(text)
+
+
+def indexes_of(ids: Iterable[str]) -> dict[str, int]:
+    """Return the place in the log of each of these receipts that is sealed and still stored."""
+    return dict(Receipt.objects.filter(jti__in=set(ids)).values_list("jti", "index"))
 
 
 class ArchivedMeanwhile(Exception):
@@ -35,6 +60,7 @@ class Selection:
     # The range: indexes above `after`, up to and including `until`.
     after: int = 0
     until: int | None = None
+    # An operator's URL, a payer's account, or a payer's address alone, on whichever network.
     operator: str | None = None
     purpose: str | None = None
     path: str | None = None
@@ -135,7 +161,11 @@ class Selection:
 
     def _request(self) -> Q:
         condition = Q()
-        if self.operator is not None:
+        if self.operator is not None and self.operator.startswith("0x"):
+            # The range lets the index skip all that operators signed for. ";" follows ":".
+            condition &= Q(operator__gt="eip155:", operator__lt="eip155;")
+            condition &= Q(operator__endswith=f":{self.operator}")
+        elif self.operator is not None:
             condition &= Q(operator=self.operator)
         if self.purpose is not None:
             condition &= Q(purpose=self.purpose)

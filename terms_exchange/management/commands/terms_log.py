@@ -10,7 +10,7 @@ from ...audit.parallel import all_cores
 from ...ledger import archive, export
 from ...ledger.log import seal
 from ...ledger.sealer import follow
-from ...ledger.selection import ArchivedMeanwhile, Selection
+from ...ledger.selection import ArchivedMeanwhile, Selection, operator_or_payer
 from ...ledger.verification import verify_stored
 from ...models import LogHead
 from ..arguments import checked
@@ -33,6 +33,12 @@ class Command(BaseCommand):
         exporting.add_argument("--csv", action="store_true", help="as CSV, not JSON Lines")
         exporting.add_argument(
             "--after", type=int, metavar="INDEX", help="only the entries after this one"
+        )
+        exporting.add_argument(
+            "--operator",
+            type=checked(operator_or_payer),
+            metavar="ADDRESS",
+            help="only the receipts of this operator's URL, or this payer's wallet",
         )
 
         archiving = actions.add_parser("archive", help="move the oldest receipts to a file")
@@ -68,7 +74,7 @@ class Command(BaseCommand):
             case "verify":
                 self._verify(head)
             case "export":
-                self._export(head, options["after"], as_csv=options["csv"])
+                self._export(head, options["after"], options["operator"], as_csv=options["csv"])
             case "archive":
                 self._archive(head, options["before"], options["output"])
 
@@ -81,7 +87,9 @@ class Command(BaseCommand):
             raise CommandError(str(report), returncode=3)
         self.stdout.write(str(report))
 
-    def _export(self, head: LogHead, after: int | None, *, as_csv: bool) -> None:
+    def _export(
+        self, head: LogHead, after: int | None, operator: str | None, *, as_csv: bool
+    ) -> None:
         after = head.archived_size if after is None else after
         if not 0 <= after <= head.size:
             raise CommandError(f"--after must be from 0 to {head.size}, where the log ends.")
@@ -93,7 +101,7 @@ class Command(BaseCommand):
             )
         write = export.csv_lines if as_csv else export.json_lines
         with _progress(head.size - after) as bar:
-            for piece in write(Selection(after), head):
+            for piece in write(Selection(after, operator=operator), head):
                 self.stdout.write(piece, ending="")
                 if not bar.disable:
                     bar.update(piece.count("\n"))
