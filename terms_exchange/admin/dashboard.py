@@ -24,14 +24,16 @@ from ..reports import traffic
 from ..reports.audit import Audit, NoReferrals, Sweep, audit
 from ..reports.closed_paths import open_to_any_key
 from ..reports.health import health
-from ..reports.money import money
+from ..reports.money import Money, money
 from ..reports.parties import Party
 from ..reports.periods import Period
 from ..reports.search import search_warnings
 from ..reports.traffic import Counts
+from ..reports.unpayable import unpayable_prices
 from . import charts
 from .display import ReadOnly
 from .labels import PURPOSES, REFUSALS, Labels
+from .notices import Notice, dashboard_notices
 from .terms.inputs import readable
 
 if TYPE_CHECKING:
@@ -93,6 +95,7 @@ class DashboardAdmin(ReadOnly, _ModelAdmin):
             "days": days,
             "period": period,
             "time_zone": timezone.get_default_timezone_name(),
+            "notices": _notices(request, links),
             "warnings": search_warnings(now),
             **_closed_paths(links),
             "total": total,
@@ -102,6 +105,7 @@ class DashboardAdmin(ReadOnly, _ModelAdmin):
             "flags": [links.for_flag(flag, period) for flag in flags[:FLAGS_SHOWN]],
             "more_flags": len(flags[FLAGS_SHOWN:]),
             "accounts": _accounts(report, takings.by_operator if takings else {}, links),
+            "others": _others(report, total, takings),
             "purposes": _labelled(purposes, PURPOSES | {"": _("None given")}),
             "proofs": _labelled(proofs, PROOFS),
             "refusals": _labelled(traffic.by_refusal(period), _REASONS),
@@ -143,6 +147,10 @@ class _Links:
         url = self._url("pathrule_edit", [], "change_terms")
         return url and f"{url}?{urlencode({'path': pattern, 'site': str(origin.pk)})}"
 
+    def for_terms(self, site: int) -> str:
+        url = self._url("pathrule_changelist", [], "change_terms")
+        return url and f"{url}?site={site}"
+
     def _url(self, page: str, args: list[int | None], *permissions: str) -> str:
         if None in args or not any(_may(self.request, name) for name in permissions):
             return ""
@@ -156,6 +164,16 @@ class _Links:
 
 def _may(request: HttpRequest, codename: str) -> bool:
     return request.user.has_perm(f"terms_exchange.{codename}")
+
+
+def _notices(request: HttpRequest, links: _Links) -> list[Notice]:
+    answers: list[tuple[Any, Any]] = dashboard_notices.send(Dashboard, request=request)
+    notices = [notice for _receiver, notice in answers if notice]
+    for site, address, warning in unpayable_prices():
+        headline = gettext("New buyers cannot pay for some pages of %s.")
+        headline %= address or gettext("this site")
+        notices.append(Notice(headline, warning, links.for_terms(site), gettext("See the terms")))
+    return notices
 
 
 def _closed_paths(links: _Links) -> dict[str, Any]:
@@ -204,13 +222,20 @@ def _accounts(report: Audit, revenue: Mapping[str, object], links: _Links) -> li
     ]
 
 
+def _others(report: Audit, total: Counts, takings: Money | None) -> dict[str, Any]:
+    """Return what the table of operators lacks, so that its rows add up to the totals."""
+    listed = [account.party.name for account in report.accounts]
+    return {
+        "counts": total.without(account.counts for account in report.accounts),
+        "revenue": takings.from_operators_other_than(listed) if takings else [],
+    }
+
+
 def _sections(period: Period, total: Counts) -> list[charts.Bar]:
     sites = dict(Origin.objects.values_list("pk", "url"))
     rows = [
         (sites.get(site, "") + section if len(sites) > 1 else section, counts)
         for (site, section), counts in traffic.by_section(period, SECTIONS_SHOWN).items()
     ]
-    listed = Counts.total(counts for _label, counts in rows)
-    # Never below zero, though a flush may land between two queries.
-    rest = Counts(*(max(0, whole - part) for whole, part in zip(total, listed, strict=True)))
+    rest = total.without(counts for _label, counts in rows)
     return charts.bars([*rows, (gettext("All others"), rest)] if rest.requests else rows)

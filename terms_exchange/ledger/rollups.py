@@ -15,8 +15,11 @@ from ..models.fields import digest
 from ..models.rollups import local_time
 from ..protocol.columns import Columns, folder_of
 from ..protocol.paths import encode_path
+from ..protocol.receipts import is_payer
 from ..protocol.terms import Purpose
 
+# Anyone can make a wallet, so all payers share one name, which no operator or crawler can have.
+PAYERS = "*payers"
 # Every time zone's midnight falls on a multiple of this.
 QUARTER_HOUR = 900
 # Each day. An operator's further folders count as "/", and further strangers not at all.
@@ -48,9 +51,15 @@ def roll_up(receipts: Iterable[Columns]) -> None:
             # A damaged row must not hold up the rest. Verification will name it.
             continue
     for day, some in days.items():
-        sold = Counter((r.operator, r.purpose, r.micros, r.currency) for r in some if r.micros)
+        sold = Counter((_buyer(r), r.purpose, r.micros, r.currency) for r in some if r.micros)
         Revenue.add(day, {labels: [count] for labels, count in sold.items()})
-        cover(day, [(r.operator, r.path) for r in some if r.purpose == Purpose.AGENT])
+        # A payer declared no purpose, so no sweep of its can contradict one.
+        agents = [r for r in some if r.purpose == Purpose.AGENT and not is_payer(r.operator)]
+        cover(day, [(r.operator, r.path) for r in agents])
+
+
+def _buyer(receipt: Columns) -> str:
+    return PAYERS if is_payer(receipt.operator) else receipt.operator
 
 
 def cover(day: date, fetches: Iterable[tuple[str, str]]) -> None:

@@ -1,15 +1,15 @@
 """Revenue, from receipts alone, and apart from it what unpaid traffic would have been worth."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from django.db.models import Sum
 
-from ..ledger.rollups import is_url
+from ..ledger.rollups import PAYERS, is_url
 from ..models import Revenue
 from ..models.rollups import Facet
 from ..protocol.money import Price
-from ..protocol.receipts import is_payer
 from ..runtime.tallies import OTHER
 from .periods import Period
 from .traffic import tallies
@@ -22,10 +22,19 @@ class Money(NamedTuple):
 
     revenue: list[Price]
     by_operator: dict[str, list[Price]]
+    # From all the payers that signed no request, and how many pages they bought.
+    from_payers: list[Price]
+    payers_pages: int
     # Asked for with a 402, and not paid.
     declined: list[Price]
     # Served free, because the terms were only observed.
     observed: list[Price]
+
+    def from_operators_other_than(self, listed: Iterable[str]) -> list[Price]:
+        sums: Counter[str] = Counter()
+        for name in self.by_operator.keys() - set(listed):
+            sums.update({price.currency: price.micros for price in self.by_operator[name]})
+        return _prices(sums)
 
 
 def money(period: Period) -> Money:
@@ -39,14 +48,16 @@ def money(period: Period) -> Money:
 
     revenue: Counter[str] = Counter()
     by_operator: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    unsigned = sorted({name for name, *_ in unpaid if not is_url(name)})
+    unsigned = sorted({name for name, *_ in unpaid if not is_url(name)} - {OTHER})
+    payers_pages = 0
     sales = Revenue.objects.filter(period.rows).values_list("operator", *_SALE)
     for name, purpose, micros, currency, receipts in sales.annotate(Sum("receipts")):
         revenue[currency] += micros * receipts
         by_operator[name][currency] += micros * receipts
+        payers_pages += receipts if name == PAYERS else 0
         # A payment answers a 402 for the same price, which the tallies may hold under no name.
         # A payer was asked under a crawler's name, or under none.
-        for asked_of in unsigned if is_payer(name) else (name, OTHER):
+        for asked_of in unsigned if name == PAYERS else (name, OTHER):
             answered = min(receipts, unpaid[asked_of, purpose, micros, currency])
             unpaid[asked_of, purpose, micros, currency] -= answered
             receipts -= answered
@@ -54,9 +65,12 @@ def money(period: Period) -> Money:
     declined: Counter[str] = Counter()
     for (_, _, micros, currency), times in unpaid.items():
         declined[currency] += micros * times
+    from_payers = by_operator.pop(PAYERS, Counter())
     return Money(
         _prices(revenue),
         {name: _prices(sums) for name, sums in by_operator.items()},
+        _prices(from_payers),
+        payers_pages,
         _prices(declined),
         _prices(observed),
     )

@@ -31,6 +31,11 @@ class Counts(NamedTuple):
     def total(cls, parts: Iterable["Counts"]) -> Self:
         return cls(*map(sum, zip(*parts, strict=True)))
 
+    def without(self, parts: Iterable["Counts"]) -> "Counts":
+        """Never below zero, though a flush may land between two queries."""
+        listed = Counts.total(parts)
+        return Counts(*(max(0, whole - part) for whole, part in zip(self, listed, strict=True)))
+
     @property
     def requests(self) -> int:
         """All but the readers' requests."""

@@ -64,7 +64,8 @@ def test_money_needs_its_own_permission(client, crawler, codename):
     crawler.get("/news/a", purpose="train-ai", voucher=crawler.voucher("0.002"))
     log_in(client, codename)
     sums = re.findall(r"[\d.]+ USD", page(client))
-    assert sums == (["0.002 USD", "0.006 USD", "0.002 USD"] if codename == "view_receipt" else [])
+    revenue, unpaid = "0.002 USD", "0.006 USD"
+    assert sums == ([revenue, unpaid, revenue, revenue] if codename == "view_receipt" else [])
 
 
 def test_a_flag_leads_to_its_receipts_and_to_revoking(admin_client, flagged):
