@@ -51,7 +51,11 @@ class Payment(Model):
 
     class Meta:
         default_permissions = ("view", "change")
-        indexes = (models.Index(fields=["state", "created_at"], name="terms_wallets_state"),)
+        indexes = (
+            models.Index(fields=["state", "created_at"], name="terms_wallets_state"),
+            models.Index(fields=["payer", "state", "created_at"], name="terms_wallets_payer"),
+            models.Index(fields=["transaction_hash"], name="terms_wallets_transaction"),
+        )
         verbose_name = _("wallet payment")
         verbose_name_plural = _("wallet payments")
 
