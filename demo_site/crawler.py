@@ -1,5 +1,6 @@
-"""The crawler that the walk follows, and the issuers that it gets its tokens from."""
+"""The crawlers that the walk follows, and where they get their tokens and money from."""
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import time
@@ -7,10 +8,16 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib.auth import get_user_model
+from eth_account import Account
+from mpp import Challenge
+from mpp.methods.evm import BASE_SEPOLIA_USDC
+from mpp.methods.evm import client as evm
+from mpp.runtime import CredentialParams
 from requests import PreparedRequest, Response, Session
 
 from terms_exchange.client import Offer, Receipt, TermsSession, TokenIssuer
 
+from .facilitator import SimulatedFacilitator
 from .seed import DELEGATION_ISSUER, OPERATOR, USERNAME, VOUCHER_ISSUER, key_of
 
 TIMEOUT = 60
@@ -58,6 +65,28 @@ class Crawler:
         return TokenIssuer(DELEGATION_ISSUER, key_of(DELEGATION_ISSUER)).delegation(
             site=self.site, operator=self.operator, subject="member-1", scope=scope, now=time()
         )
+
+
+class Stranger(Crawler):
+    """An operator with a new wallet, and with no approval, account or voucher."""
+
+    def __init__(self, site: str, operator: str, facilitator: SimulatedFacilitator) -> None:
+        super().__init__(site, operator)
+        self.facilitator = facilitator
+        self.wallet = evm.charge(currency=BASE_SEPOLIA_USDC, account=Account.create())
+
+    def signed(self, method: str, path: str, **options: Any) -> Response:
+        session = TermsSession(key_of(self.operator), self.operator, purpose=None)
+        return _send(session, method, self.site + path, **options)
+
+    def unsigned(self, path: str, headers: dict[str, str]) -> Response:
+        return _send(Session(), "GET", self.site + path, headers=headers)
+
+    def payment_for(self, refused: Response) -> dict[str, str]:
+        """Return the header with which the MPP package's client pays this 402."""
+        challenge = Challenge.from_www_authenticate(refused.headers["WWW-Authenticate"])
+        signing = self.wallet.create_credential(CredentialParams(challenge=challenge))
+        return {challenge.credential_header: asyncio.run(signing)}
 
 
 def _send(session: Session, method: Any, url: Any, **options: Any) -> Response:

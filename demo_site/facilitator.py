@@ -94,13 +94,16 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class SimulatedFacilitator(ThreadingHTTPServer):
-    """Serves on loopback, from a thread, while it is used as a context manager."""
+    """Serves on loopback, from a thread, while it is used as a context manager.
+
+    Any wallet may spend `overdraft` units more than it was given.
+    """
 
     request_queue_size = 128
 
-    def __init__(self, network, port=0):
-        super().__init__((HOST, port), Handler)
-        self.network = network
+    def __init__(self, network, overdraft=0):
+        super().__init__((HOST, 0), Handler)
+        self.network, self.overdraft = network, overdraft
         self.url = f"http://{HOST}:{self.server_port}"
         self.balances = Counter()
         # The hash of each transfer, by its payer and nonce.
@@ -152,7 +155,7 @@ class SimulatedFacilitator(ThreadingHTTPServer):
     def fault_of_transfer(self, authorization):
         if payer_and_nonce(authorization) in self.transfers:
             return NONCE_USED
-        if self.balance(authorization["from"]) < int(authorization["value"]):
+        if self.balance(authorization["from"]) + self.overdraft < int(authorization["value"]):
             return NO_FUNDS
         return None
 

@@ -2,6 +2,7 @@
 
 import json
 from io import StringIO
+from itertools import count
 from pathlib import Path
 from secrets import token_urlsafe
 
@@ -43,7 +44,8 @@ def seed_site() -> None:
     manage("migrate")
     # The demo calls nobody, whatever is pressed in its admin.
     apps.get_model("terms_exchange.Crawler").objects.update(addresses_url="")
-    manage("terms_import", str(Path(__file__).with_name("terms.txt")))
+    here = Path(__file__).parent
+    manage("terms_import", str(here / "terms.txt"), f"--licence={here / 'licence.txt'}")
     # Only on the first run, since staff may have revoked an operator or changed a limit since.
     if not apps.get_model("terms_billing.Account").objects.exists():
         _seed_partners()
@@ -58,6 +60,15 @@ def _seed_partners() -> None:
     manage("terms_account", OPERATOR, "--currency=USD", "--credit-limit=50")
 
 
+def seed_stranger() -> str:
+    """Return the URL of an operator that is new on each run, of which the site has only the key."""
+    operators = apps.get_model("terms_exchange.Operator").objects
+    urls = (f"https://stranger-{number}.example" for number in count(1))
+    url = next(url for url in urls if not operators.filter(url=url).exists())
+    _trust("operator", url)
+    return url
+
+
 def seed_staff() -> str:
     """Return the staff user's password, which is new on each run."""
     user, _ = get_user_model().objects.update_or_create(
@@ -68,10 +79,10 @@ def seed_staff() -> str:
     return password
 
 
-def _trust(subject: str, url: str, option: str) -> None:
+def _trust(subject: str, url: str, *options: str) -> None:
     jwks = state.FOLDER / _file_name(url, "jwks")
     jwks.write_text(json.dumps(key_of(url).public_jwks()))
-    manage("terms_trust", subject, url, option, f"--jwks={jwks}")
+    manage("terms_trust", subject, url, *options, f"--jwks={jwks}")
 
 
 def _file_name(url: str, extension: str) -> str:

@@ -1,3 +1,4 @@
+import os
 from secrets import token_urlsafe
 
 from . import state
@@ -11,6 +12,14 @@ TIME_ZONE = "UTC"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
 TERMS_EXCHANGE = {"SUBSCRIBER_SCOPES": "demo_site.members.scopes"}
+# `demo_site.run` starts a simulated facilitator. Without that, the site takes no wallets.
+if facilitator := os.environ.get("DEMO_FACILITATOR"):
+    TERMS_EXCHANGE["WALLETS"] = {
+        "FACILITATOR": facilitator,
+        # A test network, so that nothing which is signed for the demo can move real money.
+        "NETWORK": "eip155:84532",
+        "PAY_TO": "0x1111111111111111111111111111111111111111",
+    }
 
 INSTALLED_APPS = [
     # Before terms_exchange, so that its refusal page is the one that is found.

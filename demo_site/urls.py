@@ -12,6 +12,7 @@ urlpatterns = [
     path("members/<slug:slug>/", views.members_article, name="members"),
     path("members/<slug:slug>/text/", views.members_text),
     path("members/<slug:slug>/json/", views.MembersJson.as_view()),
+    path("archive/<slug:slug>/", views.archive_article, name="archive"),
     path("login/", LoginView.as_view(), name="login"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("robots.txt", RobotsView.as_view(text="User-agent: *\nDisallow: /admin/")),

@@ -15,6 +15,11 @@ def free_article(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "news/article.html", {"article": _find("news", slug)})
 
 
+def archive_article(request: HttpRequest, slug: str) -> HttpResponse:
+    """The terms close this path, so the view needs no paywall."""
+    return render(request, "news/article.html", {"article": _find("archive", slug)})
+
+
 def members_article(request: HttpRequest, slug: str) -> HttpResponse:
     """The paywall is a tag in the template."""
     return render(request, "news/members_article.html", {"article": _find("members", slug)})

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 import requests
 
+from demo_site.buying import ARCHIVE, LICENSING
 from demo_site.seed import OPERATOR
 from demo_site.walk import MEMBERS, STEPS
-from tests.support.servers import PATIENCE
+from tests.support.servers import PATIENCE, wait_until
 
 ROOT = Path(__file__).parents[2]
 DEMO = [sys.executable, "-m", "demo_site.run"]
@@ -34,6 +35,7 @@ def first_run(options):
 def test_the_walk_goes_as_expected(first_run):
     assert (first_run.returncode, first_run.stderr) == (0, ""), first_run.stdout
     assert f"{len(STEPS)} of {len(STEPS)} steps went as expected" in first_run.stdout
+    assert "SIMULATED: the site's address has received 5.005 USDC" in first_run.stdout
 
 
 @pytest.mark.usefixtures("first_run")
@@ -62,6 +64,12 @@ def test_a_second_run_serves_members_until_it_is_stopped(options):
             dashboard = browser.get(re.search(r"Dashboard: (\S+)", output)[1], params={"days": 7})
             assert "no visitor came from scraper.example" in dashboard.text
             assert "no visitor came from search.example" not in dashboard.text
+
+            # Each run earns 0.121 USD, of which 0.005 is the wallet's and 0.002 is prepaid.
+            wait_until(lambda: "0.242 USD" in browser.get(dashboard.url).text, "the revenue")
+            assert "stranger-2.example" in dashboard.text
+            assert "Wind does far more" in browser.get(site + ARCHIVE).text
+            assert "are simulated" in browser.get(site + LICENSING).text
 
             demo.terminate()
             assert demo.wait(timeout=PATIENCE) == 0, output
