@@ -20,9 +20,9 @@ from .report import of_kind
 
 MAX_REQUESTS = 20_000
 MAX_GROWTH_MIB = 48
-# The main thread, four housekeepers and the watchdog; for each fetch, a thread and a timer; and
+# The main thread, five housekeepers and the watchdog; for each fetch, a thread and a timer; and
 # threads that are ending.
-_COMMON_THREADS = 6 + 2 * MAX_FETCHES + 8
+_COMMON_THREADS = 7 + 2 * MAX_FETCHES + 8
 MAX_THREADS = {
     "gunicorn": _COMMON_THREADS + THREADS,
     # The gate's standing threads, and the one that Django starts for each request under way.

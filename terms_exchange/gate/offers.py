@@ -1,5 +1,6 @@
 """What a request offers to pay with, and what a 402 asks of it."""
 
+from collections.abc import Sequence
 from functools import partial
 from hashlib import sha256
 
@@ -78,6 +79,7 @@ def sale_of(visit: Visit, caller: Caller, decision: Decision) -> Sale:
         purchase=sha256("\n".join(bought).encode(errors="replace")).hexdigest(),
         has_key=bool(key),
         holds_a_thread=not visit.is_async,
+        api_url=links_of(visit.request, visit.address).api,
     )
 
 
@@ -89,10 +91,9 @@ def choose(visit: Visit, sale: Sale) -> Payment | None:
             return None
         sale.price = price
     if offered := [method for method in methods if method.is_offered(sale)]:
-        # One that the request names goes before one that applies by a standing agreement.
-        method = min(offered, key=lambda each: sale.headers.keys().isdisjoint(each.headers))
+        method = min(offered, key=partial(_precedence, sale))
         return Payment(method, sale, method.check(sale))
-    raise _payment_required(visit, sale, methods)
+    raise _payment_required(sale, methods)
 
 
 def add_challenges(visit: Visit, refusal: Refusal) -> None:
@@ -103,21 +104,25 @@ def add_challenges(visit: Visit, refusal: Refusal) -> None:
                 refusal.headers = {**method.challenge(sale, refusal), **refusal.headers}
 
 
-def _methods_for(visit: Visit, sale: Sale) -> list[PaymentMethod] | list[RemoteMethod]:
+def _methods_for(visit: Visit, sale: Sale) -> Sequence[PaymentMethod]:
     snapshot = visit.snapshot
     if snapshot.payment_methods is None:
         raise unavailable() from snapshot.error
     return snapshot.payment_methods if sale.operator else snapshot.remote_methods
 
 
+def _precedence(sale: Sale, method: PaymentMethod) -> int:
+    """A payment for this very request goes first, and a standing agreement last."""
+    if isinstance(method, RemoteMethod):
+        return 0
+    return 2 if sale.headers.keys().isdisjoint(method.headers) else 1
+
+
 def _is_taken_by(methods: list[RemoteMethod], price: Price) -> bool:
     return any(method.takes(price.currency) for method in methods)
 
 
-def _payment_required(
-    visit: Visit, sale: Sale, methods: list[PaymentMethod] | list[RemoteMethod]
-) -> Refusal:
-    sale.api_url = links_of(visit.request, visit.address).api
+def _payment_required(sale: Sale, methods: Sequence[PaymentMethod]) -> Refusal:
     has_bid = bool(sale.operator and read_bid(sale.headers))
     advice = ["This site cannot take your bid."] if has_bid else []
     for method in reversed(methods):

@@ -55,7 +55,7 @@ class Sale:
     has_key: bool = False
     # False under ASGI, where a request that waits keeps no reader from being served.
     holds_a_thread: bool = True
-    # For `advice`: where the site's REST API is, if it has one. It ends with a slash.
+    # Where the site's REST API is, if it has one. It ends with a slash.
     api_url: str | None = None
 
 

@@ -90,3 +90,11 @@ def test_a_used_nonce_is_never_credited_on_its_own(post, wallet, facilitator, ba
     post(wallet.x402(post().headers))
     follow_up()
     assert (states(), balance()) == (["doubtful"], 0)
+
+
+def test_an_empty_account_can_pay_its_402_from_the_wallet(ask, post, wallet):
+    bid = {"crawler-max-price": "USD 0.002"}
+    refused = ask("/news/a", "train-ai", headers=bid)
+    assert "http://testserver/terms/api/account/top-up/" in refused.json()["detail"]
+    bought = ask("/news/a", "train-ai", headers=bid | wallet.mpp(refused.headers))
+    assert receipt_of(bought)["payment"]["method"] == "wallet"

@@ -154,9 +154,7 @@ def _read_account(operator: str) -> Account | None:
 
 
 def _how_to_top_up(sale: Sale) -> str:
-    # The gate works out the API's address only when it asks for advice.
-    api = sale.api_url or "the API's "
-    ways = [f"{api}{way.path} (by {way.name})" for way in top_ups.ways(sale.price.currency)]
-    if ways:
-        return f"To top up, send a signed POST to {' or '.join(ways)}."
+    if sale.api_url and (ways := top_ups.ways(sale.price.currency)):
+        urls = [f"{sale.api_url}{way.path} (by {way.name})" for way in ways]
+        return f"To top up, send a signed POST to {' or '.join(urls)}."
     return "To top up, ask the site where to send a transfer."
