@@ -9,12 +9,17 @@ from threading import Event, Thread
 from time import monotonic, time
 
 from django.db import connections
+from django.dispatch import Signal
 
 from .connections import OwnConnection, alias
 
 TICK_SECONDS = 0.5
 # How long a chore waits for a lock, or for a server that has gone silent.
 PATIENCE_SECONDS = 30
+UPKEEP_SECONDS = 60
+
+# For the chores of optional apps. Each worker sends it when it starts, and every UPKEEP_SECONDS.
+upkeep = Signal()
 
 logger = logging.getLogger(__name__)
 

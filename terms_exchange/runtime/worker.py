@@ -28,7 +28,7 @@ from . import saved_terms, under_test
 from .connections import alias
 from .database import MAX_CONNECTIONS, Database
 from .group_commit import GroupCommit
-from .housekeeper import TICK_SECONDS, Chore, Housekeeper
+from .housekeeper import TICK_SECONDS, UPKEEP_SECONDS, Chore, Housekeeper, upkeep
 from .outbox import Outbox
 from .snapshot import Snapshot
 from .tallies import Tallies
@@ -127,6 +127,7 @@ class Worker:
         records = Housekeeper(
             Chore("seal receipts", lambda now: sealer.take_turn(TICK_SECONDS)),
             Chore("seal the last receipts", lambda now: seal(seconds=1), due_at=inf, at_exit=True),
+            Chore("do the apps' upkeep", lambda now: upkeep.send(None), UPKEEP_SECONDS),
             Chore("refresh crawler addresses", self._refresh_lists),
             Chore("forget old purchases", idempotency.prune, PRUNE_PURCHASES_SECONDS),
             Chore("save tallies", self.tallies.flush, FLUSH_TALLIES_SECONDS, at_exit=True),

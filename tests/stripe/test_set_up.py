@@ -19,6 +19,7 @@ LIVE = {"SECRET_KEY": "rk_live_secret", "WEBHOOK_SECRET": "whsec_secret"}
         ({"WEBHOOK_SECRET": ""}, "signing secret"),
         ({"API_BASE": "http://stripe.example"}, "https"),
         ({"TIMEOUT": 0}, "seconds"),
+        ({"ALLOW_TEST_MODE": "false"}, "True or False"),
         ({"WEBHOOK": "whsec_secret"}, "unknown key, STRIPE.WEBHOOK"),
     ],
 )
@@ -33,7 +34,11 @@ def test_a_test_key_is_a_deployment_warning(settings):
     settings.TERMS_EXCHANGE = {"STRIPE": LIVE}
     assert problems(include_deployment_checks=True) == {}
 
-    settings.TERMS_EXCHANGE = {"STRIPE": LIVE | {"SECRET_KEY": "sk_test_secret"}}
+    test = LIVE | {"SECRET_KEY": "sk_test_secret"}
+    settings.TERMS_EXCHANGE = {"STRIPE": test}
+    assert list(problems(include_deployment_checks=True)) == ["terms_stripe.W004"]
+
+    settings.TERMS_EXCHANGE = {"STRIPE": test | {"ALLOW_TEST_MODE": True}}
 
     assert problems() == {}
     assert list(problems(include_deployment_checks=True)) == ["terms_stripe.W003"]

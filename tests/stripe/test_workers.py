@@ -144,7 +144,7 @@ def test_a_stripe_that_hangs_holds_one_worker(site, stand_in):
 def test_the_licensing_pages_command_gets_a_checkout(site, stand_in, tmp_path, monkeypatch, capfd):
     page = send(site, "/terms/licensing/", {"Accept": "application/json"})
     steps = [step for way in json.loads(page.body)["payment"] for step in way["steps"]]
-    [command] = [step["command"] for step in steps if "checkout" in (step["command"] or "")]
+    [command] = [step["command"] for step in steps if "--by card" in step["command"]]
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bot.key").write_text(json.dumps(bot.key.as_json()))
 

@@ -168,6 +168,7 @@ class Stripe(ThreadingHTTPServer):
             "WEBHOOK_SECRET": WEBHOOK_SECRET,
             "API_BASE": f"http://{HOST}:{self.server_port}",
             "TIMEOUT": 60,
+            "ALLOW_TEST_MODE": True,
         }
 
     def __enter__(self):

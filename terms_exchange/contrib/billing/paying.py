@@ -10,7 +10,7 @@ from ...runtime.notices import notify
 from .models import Account
 
 # Those of the licensing page's other commands.
-SIGNER_OPTIONS = '--key bot.key --operator "$OPERATOR"'
+_SIGNER_OPTIONS = '--key bot.key --operator "$OPERATOR"'
 
 
 class AccountMethod(PaymentMethod):
@@ -41,12 +41,16 @@ def how_to_bid(price: Price) -> str:
     return f"Send {MAX_PRICE}: {price_header(price)}, and cover it with the signature."
 
 
+def account_command(example: Example) -> str:
+    return f"terms-exchange account {shlex.quote(example.api_url)} {_SIGNER_OPTIONS}"
+
+
 def bidding_step(example: Example) -> Step:
     page = shlex.join([example.page_url, "--purpose", example.purpose, "--use", example.use])
     price = shlex.quote(price_header(example.price))
     return Step(
         gettext("Buy a page, by signing the most that you will pay for it."),
-        f"terms-exchange fetch {page} {SIGNER_OPTIONS} --max-price {price}",
+        f"terms-exchange fetch {page} {_SIGNER_OPTIONS} --max-price {price}",
     )
 
 

@@ -41,7 +41,7 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
 
     def instructions(self, example: Example) -> Instructions:
         currency = example.price.currency
-        account = f"terms-exchange account {shlex.quote(example.api_url)} {paying.SIGNER_OPTIONS}"
+        account = paying.account_command(example)
         topping_up = [step for way in top_ups.ways(currency) for step in way.steps(example)]
         steps = [
             *self._opening_steps(example, account),

@@ -1,42 +1,40 @@
 """Starting a checkout through the API. The view's docstring goes into the schema."""
 
-from shlex import quote
-
 from django.http import HttpResponseBase
 from django.urls import reverse
+from django.utils.translation import gettext
 from rest_framework import serializers
 from rest_framework.request import Request
 
 from ...api.access import address_of
 from ...api.outputs import Output, UtcField
 from ...payments.contract import Example, Step
+from ..billing.paying import account_command
 from ..billing.top_ups import TopUpView, Way
 from . import conf, sessions
 from .amounts import is_countable, to_micros
 
-_PATH = "account/checkout/AMOUNT/"
 # In Stripe's units: 20 USD, 2,000 JPY or 2 KWD.
 _EXAMPLE_UNITS = 2000
 
 
 def _takes(currency: str) -> bool:
-    return conf.settings.get() is not None and is_countable(currency)
+    config = conf.settings.get()
+    return config is not None and config.takes_cards and is_countable(currency)
 
 
 def _steps(example: Example) -> list[Step]:
     currency = example.price.currency
     amount = example.price._replace(micros=to_micros(_EXAMPLE_UNITS, currency))
-    url = example.api_url + _PATH.replace("AMOUNT", amount.amount)
-    return [
-        Step(
-            f"To top up by card, ask for a checkout, here of {amount}. Open the url in the answer, "
-            "and pay on Stripe's page. Your balance rises when Stripe confirms the payment.",
-            f'terms-exchange fetch -X POST {quote(url)} --key bot.key --operator "$OPERATOR"',
-        )
-    ]
+    text = gettext(
+        "To top up by card, ask for a checkout, here of %s. Open the url in the answer, and pay on "
+        "Stripe's page. Your balance rises when Stripe confirms the payment."
+    )
+    command = f"{account_command(example)} --top-up {amount.amount} --by {WAY.name}"
+    return [Step(text % str(amount), command)]
 
 
-WAY = Way(name="card", path=_PATH, takes=_takes, steps=_steps)
+WAY = Way(name="card", path="account/checkout/AMOUNT/", takes=_takes, steps=_steps)
 
 
 class CheckoutSerializer(Output):

@@ -17,11 +17,14 @@ class StripeConfig(AppConfig):
 
         register(conf.settings.check, "terms_exchange")
         register(checks.check_billing, "terms_exchange")
-        register(checks.check_live_key, "terms_exchange", deploy=True)
+        register(checks.check_takes_cards, "terms_exchange")
+        register(checks.check_no_test_cards, "terms_exchange", deploy=True)
         # Without it these imports would fail before the check could say why.
         if apps.is_installed(BILLING):
+            from ...runtime.housekeeper import upkeep
             from ..billing import top_ups
-            from . import api
+            from . import api, going_live
 
             self.terms_api_urls = f"{self.name}.urls"
             top_ups.register(api.WAY)
+            upkeep.connect(going_live.take_back_test_credit)

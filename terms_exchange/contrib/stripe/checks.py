@@ -20,9 +20,9 @@ def check_billing(**kwargs: Any) -> list[CheckMessage]:
     ]
 
 
-def check_live_key(**kwargs: Any) -> list[CheckMessage]:
-    config = None if conf.settings.check() else conf.settings.get()
-    if config is None or config.is_live:
+def check_no_test_cards(**kwargs: Any) -> list[CheckMessage]:
+    config = _valid_config()
+    if config is None or not config.takes_test_cards:
         return []
     return [
         Warning(
@@ -32,3 +32,21 @@ def check_live_key(**kwargs: Any) -> list[CheckMessage]:
             id="terms_stripe.W003",
         )
     ]
+
+
+def check_takes_cards(**kwargs: Any) -> list[CheckMessage]:
+    config = _valid_config()
+    if config is None or config.takes_cards:
+        return []
+    return [
+        Warning(
+            "STRIPE.SECRET_KEY in TERMS_EXCHANGE is a test key and DEBUG is off, so the site takes "
+            "no cards.",
+            hint="Use a live key. On a staging site, set STRIPE.ALLOW_TEST_MODE to True.",
+            id="terms_stripe.W004",
+        )
+    ]
+
+
+def _valid_config() -> conf.Config | None:
+    return None if conf.settings.check() else conf.settings.get()

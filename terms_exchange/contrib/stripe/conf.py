@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 import stripe
+from django.conf import settings as django_settings
 
 from ...conf import AppSettings, Readers, seconds, text
 
@@ -15,10 +16,20 @@ class Config:
     webhook_secret: str = field(repr=False)
     timeout: float = 5.0
     api_base: str = stripe.DEFAULT_API_BASE
+    allow_test_mode: bool = False
 
     @property
     def is_live(self) -> bool:
         return self.secret_key.split("_")[1] == "live"
+
+    @property
+    def takes_test_cards(self) -> bool:
+        """Anyone can pay with one, so a test key alone must not let them buy on a real site."""
+        return not self.is_live and (self.allow_test_mode or django_settings.DEBUG)
+
+    @property
+    def takes_cards(self) -> bool:
+        return self.is_live or self.takes_test_cards
 
 
 def _secret_key(value: object) -> str:
@@ -41,10 +52,17 @@ def _api_base(value: object) -> str:
     return url.geturl().rstrip("/")
 
 
+def _boolean(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise TypeError("it must be True or False")
+    return value
+
+
 _READERS: Readers = {
     "SECRET_KEY": _secret_key,
     "WEBHOOK_SECRET": _webhook_secret,
     "TIMEOUT": seconds,
     "API_BASE": _api_base,
+    "ALLOW_TEST_MODE": _boolean,
 }
 settings = AppSettings("STRIPE", Config, _READERS, check_id="terms_stripe.E001")

@@ -13,7 +13,7 @@ from .sessions import SITE_KEY
 
 
 def handle(event: stripe.Event, origin: str) -> None:
-    source = "stripe" if event.livemode else "stripe-test"
+    source = payments.LIVE_SOURCE if event.livemode else payments.TEST_SOURCE
     subject: object = event.data.object
     if isinstance(subject, Session):
         if subject.payment_status == "paid":

@@ -17,6 +17,8 @@ from ..billing.journal import Kind
 from .amounts import to_micros
 from .models import KEEP_SECONDS, Checkout, Payment
 
+# What the journal calls Stripe, in each of its modes.
+LIVE_SOURCE, TEST_SOURCE = "stripe", "stripe-test"
 _MAX_FORGOTTEN_AT_ONCE = 100
 
 

@@ -46,6 +46,8 @@ def webhook(request: HttpRequest) -> HttpResponse:
         return _say(detail, HTTPStatus.BAD_REQUEST)
     if event.livemode != config.is_live:
         return _say("Ignored: the site's key is for Stripe's other mode.")
+    if not config.takes_cards:
+        return _say("Ignored: with DEBUG off, test payments count only under ALLOW_TEST_MODE.")
     try:
         worker.current().database.check()
         events.handle(event, address_of(request).origin)
