@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from eth_account import Account
 from eth_account.messages import encode_typed_data
 from eth_keys.exceptions import BadSignature
-from eth_utils import ValidationError
+from eth_utils import ValidationError, is_checksum_address
 
 HOST = "127.0.0.1"
 # An authorization must outlive the request by this long, as the x402 package demands.
@@ -64,6 +64,9 @@ def fault_of_payment(payment, required):
         return "invalid_exact_evm_payload_authorization_valid_after"
     if not is_signed_by_payer(payment["payload"], required):
         return "invalid_exact_evm_payload_signature"
+    # The package hands both to web3.py, which takes no address without its checksum.
+    if not all(is_checksum_address(authorization[party]) for party in ("from", "to")):
+        return "invalid_exact_evm_transaction_simulation_failed"
     return None
 
 

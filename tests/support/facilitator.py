@@ -29,7 +29,8 @@ from demo_site.facilitator import REVERTED, SimulatedFacilitator, payer_and_nonc
 from .servers import PATIENCE
 
 NETWORK = BASE_USDC.network
-PAY_TO = "0x1111111111111111111111111111111111111111"
+# It has letters, so that its checksum matters.
+PAY_TO = "0xAb12AB12Ab12AB12ab12Ab12ab12aB12AB12aB12"
 USDC = {asset.chain_id: asset for asset in (BASE_USDC, BASE_SEPOLIA_USDC)}
 
 

@@ -74,7 +74,7 @@ def undelivered(doubtful):
 def test_a_doubtful_payment_says_what_to_look_for(admin_client, doubtful, wallet):
     signed = (payment := Payment.objects.get()).authorization
     text = text_of(admin_client.get(url("payment_change", payment.pk)))
-    facts = signed.transfer.asset, wallet.address.lower(), PAY_TO, signed.message["nonce"]
+    facts = signed.transfer.asset, wallet.address.lower(), PAY_TO.lower(), signed.message["nonce"]
     for fact in (*facts, NETWORK, "0.01 USD, which is 10000 of", "Valid until", "Confirm as paid"):
         assert fact in text
     assert "may yet arrive" in text_of(admin_client.get(url("payment_unpaid", payment.pk)))

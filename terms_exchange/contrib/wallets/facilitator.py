@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import certifi
 import orjson
 import urllib3
+from eth_utils.address import to_checksum_address
 from mpp.x402 import X402_VERSION
 
 from ...runtime.worker import Worker
@@ -32,6 +33,7 @@ ASK_AGAIN_SECONDS = 0.5
 
 TRANSACTION = re.compile("0x[0-9a-fA-F]{64}")
 _PENDING = "settlement_pending"
+_with_checksum = lru_cache(maxsize=256)(to_checksum_address)
 
 logger = logging.getLogger(__name__)
 
@@ -115,7 +117,9 @@ class Facilitator:
         The libraries' own clients drop the body of a 400, in which hosted facilitators say no.
         """
         settings, asked = self._settings, payment.transfer.requirement
-        payload = {"authorization": payment.message, "signature": payment.signature}
+        # The x402 package's facilitator refuses an address that is all in lower case.
+        parties = {name: _with_checksum(payment.message[name]) for name in ("from", "to")}
+        payload = {"authorization": {**payment.message, **parties}, "signature": payment.signature}
         request = {
             "x402Version": X402_VERSION,
             "paymentPayload": {"x402Version": X402_VERSION, "accepted": asked, "payload": payload},
