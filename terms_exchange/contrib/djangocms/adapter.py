@@ -4,6 +4,7 @@ from typing import Any
 from cms import views
 from cms.models import Page
 from cms.toolbar.utils import get_object_preview_url
+from cms.utils.i18n import get_language_list
 from cms.utils.page_permissions import user_can_change_page
 from django.conf import settings
 from django.contrib.sites.models import Site
@@ -44,10 +45,12 @@ class DjangoCms(Adapter):
     def displaced(self, site: CmsSite) -> Iterator[Placement]:
         return tree.displaced(site.pk)
 
-    def label(self, key: str) -> PageLabel | None:
+    def label(self, key: str, language: str = "") -> PageLabel | None:
         if (page := _page(key)) is None:
             return None
-        content = page.get_admin_content(translation.get_language(), fallback="force")
+        if language not in get_language_list(page.site_id):
+            language = translation.get_language() or ""
+        content = page.get_admin_content(language, fallback="force")
         if not content:
             return PageLabel(str(page), reverse("admin:cms_pagecontent_changelist"))
         return PageLabel(content.title, get_object_preview_url(content, content.language))

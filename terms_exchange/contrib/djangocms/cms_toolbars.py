@@ -8,7 +8,7 @@ from cms.utils.page_permissions import user_can_change_page
 from django.utils.translation import gettext
 
 from ...admin.terms.page import may_edit
-from ..pages.admin import rule_url
+from ..pages.links import rule_url
 from .tree import key_of
 
 
@@ -22,6 +22,6 @@ class TermsToolbar(CMSToolbar):  # type: ignore[misc]
         if user_can_change_page(self.request.user, page, page.site):
             menu.add_link_item(
                 gettext("Terms for crawlers"),
-                url=rule_url(key_of(page)),
+                url=rule_url(key_of(page), language=self.current_lang),
                 position=menu.find_first(Break, identifier=PAGE_MENU_SECOND_BREAK),
             )

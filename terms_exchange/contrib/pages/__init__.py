@@ -12,7 +12,7 @@ into Path blocks, from where the pages are served at that moment. A CMS's app do
 3. It calls `guard.recheck(request, page_id)` once it has found the page for a request, and sends
    any response that this returns. That closes the moment in which other workers still hold the
    terms from before a rename. It reads its pages through `on_primary()`, never from a replica.
-4. It links its page editor to `admin.rule_url(key)`, for those whom `admin.terms.page.may_edit`.
+4. It links its page editor to `links.rule_url(key)`, for those whom `admin.terms.page.may_edit`.
    Code attaches and detaches with `generating.attach()` and `generating.detach()`.
 5. For `coverage.report()`, it lists its APIs and downloads in `Adapter.exposures()`, its
    aliases and copies in `Adapter.originals()`, and its pages' former paths in `Adapter.moves()`.

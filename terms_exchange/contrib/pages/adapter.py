@@ -67,8 +67,11 @@ class Adapter(ABC):
         """
 
     @abstractmethod
-    def label(self, key: str) -> PageLabel | None:
-        """Return None if no page has this key, which may be any text from a query string."""
+    def label(self, key: str, language: str = "") -> PageLabel | None:
+        """Prefer the translation into `language`. Return None if no page has this key.
+
+        Either may be any text from a query string.
+        """
 
     def inherited_from(self, key: str, attached: Collection[str]) -> str | None:
         """Return the nearest ancestor's key that is in `attached`, for a new rule to start from."""

@@ -1,19 +1,12 @@
 from typing import Any
-from urllib.parse import urlencode
 
 from django.contrib import admin
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, path
 
 from ...admin.terms import TermsAdmin
 from .coverage_page import CoveragePage
 from .models import PageRule
 from .rule_page import EditRule
-
-
-def rule_url(key: str, admin_site: str | None = None) -> str:
-    """Return the address of the form for a page's terms, on the admin site of that name."""
-    address = reverse("admin:terms_pages_pagerule_edit", current_app=admin_site)
-    return f"{address}?{urlencode({'page': key})}"
 
 
 @admin.register(PageRule)

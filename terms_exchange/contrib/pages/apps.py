@@ -11,10 +11,13 @@ class PagesConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from ...admin.terms.sources import pages_wanted
         from ...publishing.publisher import rules_edited
         from .generating import regenerate_after_migrating, write_generated
+        from .links import link_generated_paths
 
         rules_edited.connect(write_generated)
+        pages_wanted.connect(link_generated_paths)
         post_migrate.connect(regenerate_after_migrating, sender=self)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
@@ -29,6 +28,7 @@ from .adapter import registered
 from .generating import attach, detach, placements_under
 from .inherited import Inherited, inherited_terms
 from .layout import claim
+from .links import rule_url
 from .models import PageRule
 
 
@@ -63,7 +63,8 @@ class EditRule(AddPath):
             raise PermissionDenied
         self.key = request.GET.get("page", "")
         adapter = registered()
-        label = adapter.label(self.key) if adapter else None
+        self.language = request.GET.get("language", "")
+        label = adapter.label(self.key, self.language) if adapter else None
         if adapter is None or label is None:
             raise Http404
         if not adapter.may_attach(request, self.key):
@@ -118,7 +119,7 @@ class EditRule(AddPath):
 
     def to_grid(self, **query: object) -> HttpResponse:
         # Back to this page, which now shows where the terms hold.
-        return HttpResponseRedirect(f"{self.request.path}?{urlencode({'page': self.key})}")
+        return HttpResponseRedirect(rule_url(self.key, self.admin_site.name, self.language))
 
     def render(self, template: str = "", **context: Any) -> HttpResponse:
         rule = _saved(self.key)

@@ -30,10 +30,13 @@ class WagtailAdapter(Adapter):
         for path, _, position, live, key in tree.addresses(site.pk):
             yield Placement(path, rules.at(position), live, key)
 
-    def label(self, key: str) -> PageLabel | None:
-        page = next(iter(_translations(key)), None)
-        if page is None:
+    def label(self, key: str, language: str = "") -> PageLabel | None:
+        if not (translations := _translations(key)):
             return None
+        by_language = {page.locale.language_code: page for page in translations}
+        # Addresses under /fr-ca/ are served the pages in "fr", if there are none of their own.
+        page = by_language.get(language) or by_language.get(language.partition("-")[0])
+        page = page or translations[0]
         return PageLabel(page.draft_title, reverse("wagtailadmin_pages:edit", args=[page.pk]))
 
     def inherited_from(self, key: str, attached: Collection[str]) -> str | None:
@@ -83,4 +86,6 @@ def _translations(key: str) -> list[Any]:
         is_key = str(UUID(key)) == key
     except ValueError:
         return []
-    return list(pages().filter(translation_key=key).order_by("pk")) if is_key else []
+    if not is_key:
+        return []
+    return list(pages().filter(translation_key=key).select_related("locale").order_by("pk"))

@@ -46,6 +46,10 @@ def key_of(page: Any) -> str:
     return str(page.translation_key)
 
 
+def language_of_page(page: Any) -> str:
+    return str(page.locale.language_code) if is_multilingual() else ""
+
+
 def has_left(page: Any) -> bool:
     """Tell whether a replica gave out a page that has since been moved, unpublished or deleted."""
     as_found = pages().filter(pk=page.pk, url_path=page.url_path, live=page.live)

@@ -12,13 +12,13 @@ from wagtail.admin.menu import Menu, MenuItem, SubmenuMenuItem
 from wagtail.admin.ui.menus import MenuItem as PageAction
 
 from ...models import Crawler, Dashboard, Operator, PathRule, Receipt
-from ..pages.admin import rule_url
 from ..pages.guard import recheck
+from ..pages.links import rule_url
 from ..pages.models import PageRule
 from . import admin_site
 from .adapter import may_publish
 from .private import admit_agent
-from .tree import has_left, key_of
+from .tree import has_left, key_of, language_of_page
 
 _MENU = {
     Dashboard: (_("Dashboard"), "desktop"),
@@ -67,7 +67,7 @@ def _permissions() -> QuerySet[Permission]:
 
 def _page_actions(page: Any, user: Any, **kwargs: Any) -> Iterator[Any]:
     if user.has_perm("terms_exchange.change_terms") and may_publish(user, page):
-        url = rule_url(key_of(page), site.name)
+        url = rule_url(key_of(page), site.name, language_of_page(page))
         yield PageAction(gettext("Terms for crawlers"), url, icon_name="globe", priority=62)
 
 

@@ -6,7 +6,7 @@ from django.contrib.auth.models import Permission
 from django.test import Client
 
 from terms_exchange.contrib.djangocms.checks import APPHOOK_RELOAD, PAGE_TERMS, check_middleware
-from terms_exchange.contrib.pages.admin import rule_url
+from terms_exchange.contrib.pages.links import rule_url
 
 from .newsroom import govern
 

@@ -4,8 +4,8 @@ from django.apps import apps
 from django.core.management.sql import emit_post_migrate_signal
 
 from terms_exchange.contrib.pages import generating
-from terms_exchange.contrib.pages.admin import rule_url
 from terms_exchange.contrib.pages.coverage import findings
+from terms_exchange.contrib.pages.links import rule_url
 from terms_exchange.publishing.presets import preset_block
 from terms_exchange.testing import receipt_of
 from tests.cms.choices import published_at
