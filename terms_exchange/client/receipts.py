@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from requests import RequestException
 
-from ..protocol.botauth import read_signed_request
+from ..protocol.botauth import WALLET_FIELDS, read_signed_request
 from ..protocol.components import Message
-from ..protocol.evidence import check_request
+from ..protocol.evidence import UnknownMethod, check_request
 from ..protocol.money import Price
 from ..protocol.receipts import price_of
 
@@ -26,6 +26,17 @@ class Receipt(NamedTuple):
     def price(self) -> Price | None:
         return price_of(self.claims)
 
+    @property
+    def is_paid_for(self) -> bool:
+        """Whether it was charged, or repeats one that was."""
+        return "price" in self.claims or "repeats" in self.claims
+
+
+def pays_from_wallet(headers: Mapping[str, Any]) -> bool:
+    """Tell whether the caller has added a payment by x402 or MPP."""
+    is_mpp = str(headers.get("authorization")).lower().startswith("payment ")
+    return is_mpp or any(name in headers for name in WALLET_FIELDS)
+
 
 def check_receipt(receipt: Receipt, sent: Message, status: int, agreed: Price | None) -> None:
     """Raise `ValueError` unless the receipt states what was asked, answered and agreed."""
@@ -37,6 +48,8 @@ def check_receipt(receipt: Receipt, sent: Message, status: int, agreed: Price | 
     try:
         check_request(receipt.claims, claim.base, claim.signature)
     except ValueError as error:
-        raise ValueError(f"the request does not back it: {error}") from None
+        # All else was checked. The caller's own wallet signed for the amount, so none was forced.
+        if not (isinstance(error, UnknownMethod) and pays_from_wallet(sent.headers)):
+            raise ValueError(f"the request does not back it: {error}") from None
     if receipt.price and agreed and not agreed.covers(receipt.price):
         raise ValueError(f"it charges {receipt.price}, and {agreed} was agreed")

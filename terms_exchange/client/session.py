@@ -13,7 +13,7 @@ from urllib3.util import parse_url
 
 from ..protocol import jws, tokens
 from ..protocol.bids import BID_HEADERS, MAX_PRICE, price_header
-from ..protocol.botauth import sign_request
+from ..protocol.botauth import WALLET_FIELDS, sign_request
 from ..protocol.components import Message
 from ..protocol.content_digest import content_digest
 from ..protocol.encoding import json_object
@@ -27,15 +27,15 @@ from .budget import Budget
 from .charges import check_charge, most_charged, refusal_code
 from .deadlines import time_limit
 from .purse import HeldVoucher, Offer, Purse
-from .receipts import ReceiptError, check_receipt
+from .receipts import ReceiptError, check_receipt, pays_from_wallet
 from .response import TermsResponse
 from .sites import RemoteSite
 from .transport import BoundedSession, is_refusal, total_seconds
 
 MAX_SITES = 1024
-TOKEN_HEADERS = ("Access-Delegation", "Access-Payment")
+TOKEN_HEADERS = ("Access-Delegation", "Access-Payment", *WALLET_FIELDS)
 PAYMENT_HEADERS = ("Access-Payment", *BID_HEADERS)
-EXCHANGE_HEADERS = ("Access-Intent", "Access-Delegation", *PAYMENT_HEADERS)
+EXCHANGE_HEADERS = ("Access-Intent", *TOKEN_HEADERS, *BID_HEADERS)
 
 # Signs and sends a request with these headers, and checks its receipt against this price.
 _Send = Callable[[Mapping[str, str], Price], TermsResponse]
@@ -118,6 +118,8 @@ class TermsSession(BoundedSession):
 
     def _send_and_pay(self, request: PreparedRequest, options: dict[str, Any]) -> TermsResponse:
         send = partial(self._send, request, options)
+        if self._budget and pays_from_wallet(request.headers):
+            raise ValueError("A session with a budget cannot count a payment by x402 or MPP.")
         if any(name in request.headers for name in PAYMENT_HEADERS):
             if self._budget:
                 names = "Access-Payment and crawler-*-price"
@@ -145,7 +147,7 @@ class TermsSession(BoundedSession):
     ) -> TermsResponse:
         """Follow a redirect that has a receipt, and carry that receipt to the end."""
         try:
-            if delivery.receipt and delivery.receipt.price:
+            if delivery.receipt and delivery.receipt.is_paid_for:
                 # Unsigned, the download of what was bought cannot be charged again.
                 _drop_headers(request, EXCHANGE_HEADERS)
                 response = _as_terms_response(self._transmit(request, **options))

@@ -23,8 +23,10 @@ MAX_IDENTITY_LIFETIME = 24 * 3600
 CLOCK_SKEW = 5
 DIRECTORY_MEDIA_TYPE = "application/http-message-signatures-directory+json"
 
+# Those of x402 and MPP. Whoever sees one can spend it, if the site did not collect it.
+WALLET_FIELDS = ("payment-signature", "payment-authorization")
 # The base is kept for good, and shown to whoever audits the log.
-_SECRET_FIELDS = frozenset({"cookie", "authorization", "proxy-authorization"})
+_SECRET_FIELDS = frozenset({"cookie", "authorization", "proxy-authorization", *WALLET_FIELDS})
 # Takes the name of a header, in lower case. A signature must cover each such header that is sent.
 is_exchange_field = re.compile("access-(?!control-)[^A-Z]*|crawler(?:-.*)?-price").fullmatch
 

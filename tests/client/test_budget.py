@@ -264,6 +264,25 @@ def test_a_redirect_to_storage_is_paid_once_and_followed_bare(site, session, sto
     assert set(storage.hits) == {"/first?sig=1", "/second"}
 
 
+def test_a_repeat_of_that_redirect_is_followed_bare_too(site, session, storage, budget):
+    options = {"verify": storage.ca_bundle, "headers": {"Idempotency-Key": "1"}}
+    first, again = (session.get(f"{site}/news/file", **options).receipt for _ in range(2))
+    assert again.claims["repeats"] == first.claims["jti"]
+    assert charged() == budget.spent.micros == budget.committed.micros == PRICE
+    assert storage.requests[1] == storage.requests[0]
+
+
+def test_a_retry_with_its_key_after_a_lost_answer_is_spent_once(site, session, proxy, budget):
+    url, key = f"{site}/news/a", {"Idempotency-Key": "1"}
+    proxy.mishandle = MISHAPS["hung up"]
+    with pytest.raises(requests.ConnectionError):
+        session.get(url, headers=key)
+    proxy.mishandle = without()
+    statuses = [session.get(url, headers=key).status_code for _ in range(4)]
+    assert statuses == [200, 200, 200, 409]
+    assert charged() == budget.spent.micros == budget.committed.micros == PRICE
+
+
 def test_a_free_redirect_is_followed_under_the_sessions_own_name(site, crawler, storage):
     """It may lead to a site with terms of its own, which must not take a crawler for a reader."""
     session = TermsSession(crawler.key, crawler.operator.url, purpose="research")

@@ -150,6 +150,7 @@ PRICE = {"price": {"amount": "1", "currency": "USD"}, "payment": {"method": "acc
         ({"sig": "x"}, None, "its signature is not"),
         ({"digest": "x"}, None, "its digest"),
         (PRICE, None, "offers at most 0 USD, not 1 USD"),
+        (PRICE | {"payment": {"method": "wallet"}}, None, "paid by 'wallet'"),
     ],
 )
 def test_a_false_receipt_is_an_error(site, open_session, changes, key, reason):

@@ -211,6 +211,8 @@ def test_limits(build, limit):
     [
         with_headers({"cookie": "a=1"}),
         with_headers({"authorization": "Bearer x"}),
+        with_headers({"payment-signature": "e30="}),
+        with_headers({"payment-authorization": "Payment e30"}),
         with_headers({"x-text": "é"}),
         with_headers({"x-text": 'a\n"@path": /'}),
         request(signature(), signature()),
