@@ -1,6 +1,7 @@
 """What leaves the site once the view has answered."""
 
 from collections.abc import Mapping
+from time import time
 from typing import Any
 
 from django.http import HttpResponse, HttpResponseBase
@@ -9,13 +10,13 @@ from ..blocking import before_blocking
 from ..ledger.log import record
 from ..models import PendingReceipt, Receipt
 from ..payments.contract import RemoteMethod
+from ..payments.idempotency import overtaken
 from ..protocol.bids import price_header
 from ..protocol.decision import Caller, Decision, Kind
 from ..protocol.encoding import compact_json
 from ..protocol.export import Signatory
 from ..protocol.keys import PrivateKey
 from ..protocol.receipts import Basis, Charge, receipt_claims, sign_receipt
-from ..protocol.refusals import Code, Refusal
 from ..runtime.tallies import Result
 from ..signals import receipt_issued
 from .authorize import is_preflight
@@ -91,8 +92,13 @@ async def _collect(
     if not isinstance(payment.method, RemoteMethod):
         return {}
     check_room_for(len(compact_json(claims)) * 4 // 3 + REST_OF_RECEIPT_BYTES, response)
+    if visit.attempt:
+        await visit.write(visit.attempt.renew, time())
     visit.stop_if_hung_up()
-    return await visit.wait_for_service(payment.method.collect, payment.sale, payment.offer)
+    headers = await visit.wait_for_service(payment.method.collect, payment.sale, payment.offer)
+    # A buyer who left meanwhile gets no receipt, so that its payment is still good for the page.
+    visit.stop_if_hung_up()
+    return headers
 
 
 def _settle(
@@ -109,11 +115,11 @@ def _settle(
         details = {**method.settle(sale, payment.offer), "method": method.name}
         receipt = sign_receipt(claims, key, Charge(sale.price, details))
         is_only_charge = attempt is None or attempt.complete(claims["jti"], claims["sig"])
+        # It is too late to refuse money that another service has moved, so `_collect` checks these.
         if not isinstance(method, RemoteMethod):
             check_room_for(len(receipt), response)
             if not is_only_charge:
-                detail = "A retry with this Idempotency-Key has paid meanwhile; send it again."
-                raise Refusal(Code.PURCHASE_IN_PROGRESS, detail, retry_after=1)
+                raise overtaken()
         record([(receipt, *signatory.evidence)])
     payment.is_held, visit.attempt = False, None
     return receipt

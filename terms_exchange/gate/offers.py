@@ -61,12 +61,6 @@ def sale_of(visit: Visit, caller: Caller, decision: Decision) -> Sale:
     message, operator = visit.message, caller.name if caller.signed else ""
     url = message.origin + message.target
     key = message.headers.get("idempotency-key", "") if message.method == "GET" else ""
-    if key and not (0 if operator else MIN_UNSIGNED_KEY_LENGTH) <= len(key) <= MAX_KEY_LENGTH:
-        raise Refusal(
-            Code.MALFORMED,
-            f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters. Without a signature it "
-            f"needs at least {MIN_UNSIGNED_KEY_LENGTH}, which nobody can guess, such as a UUID.",
-        )
     bought = operator, caller.subject or "", *decision.intent_of(caller), message.method, url, key
     return Sale(
         operator,
@@ -81,6 +75,16 @@ def sale_of(visit: Visit, caller: Caller, decision: Decision) -> Sale:
         holds_a_thread=not visit.is_async,
         api_url=links_of(visit.request, visit.address).api,
     )
+
+
+def check_key(sale: Sale) -> None:
+    shortest = 1 if sale.operator else MIN_UNSIGNED_KEY_LENGTH
+    if sale.has_key and not shortest <= len(sale.headers["idempotency-key"]) <= MAX_KEY_LENGTH:
+        raise Refusal(
+            Code.MALFORMED,
+            f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters. Without a signature it "
+            f"needs at least {MIN_UNSIGNED_KEY_LENGTH}, which nobody can guess, such as a UUID.",
+        )
 
 
 def choose(visit: Visit, sale: Sale) -> Payment | None:

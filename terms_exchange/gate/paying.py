@@ -14,7 +14,7 @@ from ..protocol.decision import Caller, Decision
 from ..protocol.encoding import sha256, sha256_b64
 from ..protocol.refusals import Code, Refusal
 from .content import drop_range
-from .offers import choose, sale_of
+from .offers import check_key, choose, sale_of
 from .strangers import check_allowance, check_failed_payments, count_failed_payment
 from .visit import Payment, Visit
 
@@ -27,6 +27,7 @@ async def hold(visit: Visit, caller: Caller, decision: Decision) -> tuple[Caller
     payment = None
     if decision.price:
         sale = visit.sale = sale_of(visit, caller, decision)
+        check_key(sale)
         if not visit.block.observed:
             drop_range(visit.request)
             if not caller.signed:

@@ -38,6 +38,13 @@ class Attempt:
         rows = Purchase.objects.filter(pk=self.purchase, signature=signature)
         return rows.exclude(_lapsed(self.now)).exists()
 
+    def renew(self, now: float) -> None:
+        """Before a charge that cannot be undone: keep the key, unless a retry has taken it over."""
+        ours = Purchase.objects.filter(pk=self.purchase, receipt="", expires=self._held_until)
+        if not ours.update(expires=now + HOLD_SECONDS):
+            raise overtaken()
+        self.now = now
+
     def complete(self, receipt: str, signature: str) -> bool:
         """In the receipt's transaction. False if this took so long that a retry has paid."""
         expires = self.now + REPEAT_WITHIN_SECONDS
@@ -78,6 +85,11 @@ class Attempt:
                 "Nothing was charged; to buy it anew, use another key.",
             )
         self.repeats = receipt
+
+
+def overtaken() -> Refusal:
+    detail = "A retry with this Idempotency-Key has overtaken this request; send it again."
+    return Refusal(Code.PURCHASE_IN_PROGRESS, detail, retry_after=1)
 
 
 def prune(now: float) -> None:

@@ -151,6 +151,7 @@ def test_each_caller_is_asked_the_price_of_its_purpose(send, wallet, path, heade
     ("path", "headers", "status"),
     [
         (PAGE, BROWSER, 403),
+        (PAGE, BROWSER | {"Idempotency-Key": "1"}, 403),
         ("/members/a", {}, 403),
         ("/members/a", GPTBOT, 402),
         ("/private/a", {}, 403),
