@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import sys
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,10 +73,6 @@ class Chain(Server):
         events = self.token.events.Transfer.get_logs({"from": payer}, from_block=0)
         return {e.transactionHash.to_0x_hex(): (e.args.to, e.args.value) for e in events}
 
-    def waiting(self):
-        """Return how many transactions are still to be mined."""
-        return int(self.call("txpool_status")["pending"], 16)
-
     @contextmanager
     def not_mining(self):
         self.call("evm_setAutomine", False)
@@ -88,6 +85,9 @@ class Chain(Server):
 
 class RealFacilitator(Server):
     """After `seconds_to_confirm` with its transaction unmined, it says `settlement_pending`."""
+
+    # Or it would wait for the site's idle connections.
+    stop_signal = signal.SIGKILL
 
     def __init__(self, chain, seconds_to_confirm=PATIENCE):
         super().__init__()
@@ -114,8 +114,6 @@ class RealFacilitator(Server):
             "--no-control-socket",
             "--threads=8",
             f"--timeout={PATIENCE}",
-            # Or it would wait for the site's idle connections when it stops.
-            "--graceful-timeout=0",
         ]
 
     def answers(self):
