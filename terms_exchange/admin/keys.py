@@ -1,7 +1,6 @@
 """The site's signing keys. No page shows a secret or deletes a key."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
@@ -15,17 +14,12 @@ from django.utils.translation import gettext_lazy as _
 from ..conf import config
 from ..ledger.signing import active_key, rotate
 from ..models import SigningKey
-from ..submissions import once
 from .display import admin_url, badge, page
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[SigningKey]
-else:
-    _ModelAdmin = admin.ModelAdmin
+from .form_routes import FormRoutes
 
 
 @admin.register(SigningKey)
-class SigningKeyAdmin(_ModelAdmin):
+class SigningKeyAdmin(FormRoutes):
     list_display = fields = readonly_fields = ("thumbprint", "state", "created_at", "retired_at")
     actions = None
 
@@ -68,16 +62,10 @@ class SigningKeyAdmin(_ModelAdmin):
             title, is_in_file = gettext("Rotate the signing key?"), bool(config().signing_key_file)
             return page(self, request, "rotate.html", title=title, is_in_file=is_in_file)
         try:
-            once(request, partial(self._rotate, request))
+            key = SigningKey.objects.get(thumbprint=rotate().public.thumbprint)
         except ValueError as error:
             self.message_user(request, gettext("No key was made: %s.") % error, messages.ERROR)
         else:
-            # Asked afresh: this may be a repeat, and someone may have rotated again since.
-            thumbprint = active_key().public.thumbprint
-            self.message_user(request, gettext("Now signing with %s.") % thumbprint)
+            self.log_addition(request, key, gettext("Made by rotating the signing key."))
+            self.message_user(request, gettext("Now signing with %s.") % key.thumbprint)
         return redirect(admin_url(self, "changelist"))
-
-    def _rotate(self, request: HttpRequest) -> str:
-        key = SigningKey.objects.get(thumbprint=rotate().public.thumbprint)
-        self.log_addition(request, key, gettext("Made by rotating the signing key."))
-        return key.thumbprint

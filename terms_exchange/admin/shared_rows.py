@@ -1,22 +1,18 @@
 """The change page of a row that several people, and commands, may edit at once."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.translation import gettext
 
 from ..forms import SharedRowForm
 from ..models import Generation
 from .display import admin_url
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[Any]
-else:
-    _ModelAdmin = admin.ModelAdmin
+from .form_routes import FormRoutes
 
 
-class SharedRowAdmin(_ModelAdmin):
+class SharedRowAdmin(FormRoutes):
     """Saves only what the editor changed. Its form must be a `SharedRowForm`."""
 
     form = SharedRowForm

@@ -37,7 +37,7 @@ def test_a_repeat_shows_the_same_token(staff, form):
     assert secret_from(staff, form, _continue="") == secret
     assert ApiToken.objects.get() == ApiToken.use(secret)
     assert len(history()) == 1
-    stored = str(Submission.objects.values().get())
+    stored = str(list(Submission.objects.values()))
     assert secret not in stored
     assert fields_of(form)["csrfmiddlewaretoken"] not in stored
 
@@ -100,11 +100,12 @@ def test_a_repeat_rotates_the_key_once(staff):
 
 
 def test_few_submissions_are_kept_and_not_for_good(staff, form, monkeypatch):
-    monkeypatch.setattr(submissions, "MAX_PER_USER", 2)
+    monkeypatch.setattr(submissions, "MAX_PER_USER", 4)
     secret_from(staff_with("add_apitoken", "view_receipt"), form)
+    # Each form leaves two rows: one for its answer, and one for its secret.
     secrets = [secret_from(staff, form, name=name) for name in "abc"]
-    assert Submission.objects.count() == 1 + 2
+    assert Submission.objects.count() == 2 + 4
     assert secret_from(staff, form, name="c") == secrets[-1]
     Submission.objects.update(sent_at=timezone.now() - timedelta(days=31))
     secret_from(staff, form, name="d")
-    assert Submission.objects.count() == 1
+    assert Submission.objects.count() == 2

@@ -1,19 +1,15 @@
 """The pages on which editors set terms. They appear in the admin as one entry, "Terms"."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import URLPattern, path
 
 from ...models import PathRule
+from ..form_routes import FormRoutes
 from . import history, licence, overview, paths, replacing, sites, tester
 from .page import URL_PREFIX, Page, may_edit
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[PathRule]
-else:
-    _ModelAdmin = admin.ModelAdmin
 
 # The admin's index links to the two that are named "changelist" and "add".
 _PAGES: dict[str, tuple[str, type[Page]]] = {
@@ -36,7 +32,7 @@ _PAGES: dict[str, tuple[str, type[Page]]] = {
 
 
 @admin.register(PathRule)
-class TermsAdmin(_ModelAdmin):
+class TermsAdmin(FormRoutes):
     """Has none of the stock views, which would write rows without publishing them."""
 
     def get_urls(self) -> list[URLPattern]:

@@ -1,19 +1,14 @@
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
 from ....admin.display import ReadOnly
+from ....admin.form_routes import FormRoutes
 from ....api.access import may_view_receipts
-
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[Any]
-else:
-    _ModelAdmin = admin.ModelAdmin
 
 
 def may(request: HttpRequest, codename: str) -> bool:
@@ -30,7 +25,7 @@ def require(is_allowed: bool) -> None:
         raise PermissionDenied
 
 
-class WalletAdmin(ReadOnly, _ModelAdmin):
+class WalletAdmin(ReadOnly, FormRoutes):
     """Whoever may see receipts may look. None of the stock pages that edit a row is routed."""
 
     def has_module_permission(self, request: HttpRequest) -> bool:
