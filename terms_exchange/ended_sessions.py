@@ -1,5 +1,6 @@
 """Leading a form that outlived its session through sign-in, and back to its page."""
 
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme, urlencode
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import csrf_exempt
 
-from .submissions import View
+View = Callable[..., HttpResponseBase]
 
 # In the query of the page that follows sign-in. Its value is the address of the form's page.
 UNSENT = "_unsent"

@@ -29,7 +29,7 @@ from typing import Any, NamedTuple
 
 from cryptography.fernet import Fernet
 from django.contrib import messages
-from django.contrib.messages import Message
+from django.contrib.messages.storage.base import Message
 from django.core.files.uploadedfile import UploadedFile
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
@@ -88,9 +88,8 @@ class _Form:
         deadline = monotonic() + WAIT_SECONDS
         while True:
             first, is_new = Submission.objects.get_or_create(digest=self.digest, defaults=running)
-            if is_new or self.row.filter(state=State.VOID).update(
-                **running, sent_at=timezone.now()
-            ):
+            void = self.row.filter(state=State.VOID)
+            if is_new or void.update(**running, sent_at=timezone.now()):
                 return None
             if first.state == State.DONE or monotonic() > deadline:
                 return first
@@ -197,7 +196,8 @@ def _sent_before(first: Submission) -> str:
             "This form was sent before (%s), and that has not finished. "
             "Look at what it has changed before you try again."
         )
-    return text % date_format(timezone.template_localtime(first.sent_at), "DATETIME_FORMAT")
+    sent_at = first.sent_at.astimezone(timezone.get_current_timezone())
+    return text % date_format(sent_at, "DATETIME_FORMAT")
 
 
 def _unread_messages(request: HttpRequest) -> list[Message]:
@@ -220,7 +220,7 @@ def _forget_old(sender: str) -> None:
     Submission.objects.filter(pk__in=shown).update(result="")
 
 
-def _hash_file(file: UploadedFile) -> str:
+def _hash_file(file: "UploadedFile[bytes]") -> str:
     digest = sha256()
     for chunk in file.chunks():
         digest.update(chunk)

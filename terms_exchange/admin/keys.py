@@ -29,7 +29,8 @@ class SigningKeyAdmin(FormRoutes):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[SigningKey]:
         signs = Q(thumbprint=active_key().public.thumbprint)
-        return super().get_queryset(request).defer("secret").annotate(signs=signs)
+        keys: QuerySet[SigningKey] = super().get_queryset(request)
+        return keys.defer("secret").annotate(signs=signs)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -88,7 +88,7 @@ def test_checking_keys_says_what_each_issuer_answered(manager, directory):
 def test_a_failed_check_keeps_the_keys(manager, directory):
     add(manager, keys_url=directory.publish(KEY, path="/keys"))
     check = url("issuer_check_keys", Issuer.objects.get().pk)
-    assert manager.get(check).status_code == 405
+    assert manager.get(check).url == url("issuer_changelist")
     manager.post(check)
     directory.routes.clear()
     text = text_of(manager.post(check, follow=True))
