@@ -11,6 +11,7 @@ from ..protocol.export import End, Entry, Start, read_record
 from ..protocol.keys import KeySet
 from ..protocol.payment_formats import STANDARD_FORMATS, Confirmation, Formats
 from ..protocol.receipts import Basis, verify_receipt
+from .report import Backing
 
 # In a `Trust`: keys that stand for whichever operator, or issuer, a receipt names.
 ANYONE = ""
@@ -41,7 +42,8 @@ class Checked(NamedTuple):
     hash: str
     base_digest: bytes
     problem: str = ""
-    # Whether the evidence was signed by a key that the verifier knows to be the operator's.
+    backing: Backing = Backing.REQUEST
+    # Whether the evidence was signed by a key that is known to be the operator's or the payer's.
     confirmed: bool = False
     # Of what the payment used up, if that may pay only once.
     spent_digest: bytes = b""
@@ -79,9 +81,10 @@ def check_entry(entry: Entry, trust: Trust, columns: Columns | None = None) -> C
         except UnknownMethod as error:
             payment, doubt = Confirmation(), str(error)
         if claims["intent"] == Basis.BOUGHT:
+            backing = Backing.PAYMENT if "price" in claims else Backing.REPEAT
             confirmed = bool(payment.spent) and payment.is_complete
         else:
-            confirmed = is_operators_key(claims, trust)
+            backing, confirmed = Backing.REQUEST, is_operators_key(claims, trust)
         failing = "the database disagrees with the receipt"
         if columns:
             _check_columns(columns, claims)
@@ -89,7 +92,8 @@ def check_entry(entry: Entry, trust: Trust, columns: Columns | None = None) -> C
         return Checked(*identity, f"{failing}: {error}")
     method = claims["payment"]["method"] if payment != Confirmation() else ""
     spent = _digest(f"{method}\n{payment.spent}") if payment.spent else b""
-    return Checked(*identity, "", confirmed, spent, "" if payment.is_complete else method, doubt)
+    unconfirmed_method = "" if payment.is_complete else method
+    return Checked(*identity, "", backing, confirmed, spent, unconfirmed_method, doubt)
 
 
 def is_operators_key(claims: Mapping[str, Any], trust: Trust) -> bool:

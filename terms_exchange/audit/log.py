@@ -100,7 +100,7 @@ class _Walk:
         if entry.spent_digest:
             self._seen.add(entry.spent_digest, entry.position)
         self.report.entries += 1
-        self.report.confirmed += entry.confirmed
+        self.report.backing[entry.backing, entry.confirmed] += 1
         if entry.unconfirmed_method:
             method = self._trust.formats[entry.unconfirmed_method]
             self.report.unconfirmed_payments[method.name, method.confirmed_by] += 1

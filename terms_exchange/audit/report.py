@@ -14,6 +14,26 @@ class Verdict(StrEnum):
     DAMAGED = "damaged"
 
 
+class Backing(StrEnum):
+    """What an entry's evidence is."""
+
+    REQUEST = "request"
+    # Of a payer that signed no request.
+    PAYMENT = "payment"
+    # Such a payer's retry, for which nothing is signed or charged.
+    REPEAT = "repeat"
+
+
+# By backing, and whether it is confirmed. Each follows a number of receipts.
+_FINDINGS = {
+    (Backing.REQUEST, True): "with a signed request, confirmed as the operator's own",
+    (Backing.REQUEST, False): "with a signed request, unconfirmed: the key came from the site",
+    (Backing.PAYMENT, True): "with a payment and no signed request, confirmed as the payer's own",
+    (Backing.PAYMENT, False): "with a payment and no signed request, not confirmed as the payer's",
+    (Backing.REPEAT, False): "for a payer's free repeat, which only the site's signature backs",
+}
+
+
 class Damage(Exception):
     """The first entry that is wrong, or the place where one is missing."""
 
@@ -26,8 +46,8 @@ class Damage(Exception):
 @dataclass
 class Report:
     entries: int = 0
-    # The entries whose evidence was checked against the operator's own keys.
-    confirmed: int = 0
+    # The entries by what backs them, and whether that was shown to be its signer's own.
+    backing: Counter[tuple[Backing, bool]] = field(default_factory=Counter)
     # The payments that were checked only in part, by their method and what the rest would take.
     unconfirmed_payments: Counter[tuple[str, str]] = field(default_factory=Counter)
     # Names the first payment by a method that the verifier does not know.
@@ -41,6 +61,10 @@ class Report:
     damage: Damage | None = None
 
     @property
+    def confirmed(self) -> int:
+        return sum(count for (_, is_confirmed), count in self.backing.items() if is_confirmed)
+
+    @property
     def verdict(self) -> Verdict:
         if self.damage:
             return Verdict.DAMAGED
@@ -51,24 +75,26 @@ class Report:
             return f"Damaged at {self.damage}."
         start = f" after entry {self.after}" if self.after else ""
         lines = [
-            f"{self.verdict.title()}: {self.entries:,} receipt{'s' * (self.entries != 1)}{start}, "
+            f"{self.verdict.title()}: {_several(self.entries, 'receipt')}{start}, "
             f"under the checkpoint of {_time(self.checkpoint)} at entry {self.checkpoint.size}."
         ]
         if self.gap:
             lines.append(f"Each entry is sound, but {self.gap}.")
         if self.extends:
             lines.append(f"It extends the checkpoint of {_time(self.extends)}.")
-        if unconfirmed := self.entries - self.confirmed:
-            lines.append(
-                f"The evidence of {unconfirmed:,} is unconfirmed: its keys came from the site."
-            )
-        elif self.entries and not self.doubt:
-            lines.append("All the evidence is confirmed as the operators' own.")
+        for kind, finding in _FINDINGS.items():
+            if count := self.backing[kind]:
+                lines.append(f"{_several(count, 'receipt')} {finding}.")
         if self.doubt:
             lines.append(self.doubt)
         for (method, needed), count in self.unconfirmed_payments.items():
-            lines.append(f"{count:,} {method}(s) are unconfirmed: that takes {needed}.")
+            payments = _several(count, f"{method} payment")
+            lines.append(f"Unconfirmed: {payments}. Confirming such payments takes {needed}.")
         return "\n".join(lines)
+
+
+def _several(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _time(checkpoint: Checkpoint) -> str:

@@ -119,7 +119,7 @@ def test_an_untouched_log_is_whole_and_its_evidence_unconfirmed(log, verify):
     code, text = verify(log)
     assert code == WHOLE
     assert text.startswith("Whole: 6 receipts, under the checkpoint of 20")
-    assert "evidence of 6 is unconfirmed" in text
+    assert "6 receipts with a signed request, unconfirmed" in text
 
 
 @pytest.mark.parametrize("name", TAMPERING)
@@ -175,11 +175,14 @@ def test_a_rewrite_by_the_site_shows_only_against_a_saved_checkpoint(log, crawle
 
 def test_evidence_is_confirmed_only_by_the_operators_own_keys(log, crawler, verify, save):
     own = save("own.json", crawler.key.public_jwks())
-    assert "All the evidence is confirmed" in verify(log, "--operator-keys", own)[1]
+    assert "6 receipts with a signed request, confirmed" in verify(log, "--operator-keys", own)[1]
 
     Crawler("https://other.example").get("/news/7", purpose="research")
     named = f"https://crawler.example={own}"
-    assert "evidence of 1 is unconfirmed" in verify(exported(), "--operator-keys", named)[1]
+    assert (
+        "1 receipt with a signed request, unconfirmed"
+        in verify(exported(), "--operator-keys", named)[1]
+    )
 
     # The site pins a key of its own making, and sends a request in the operator's name.
     Crawler().get("/news/8", purpose="research")
@@ -265,7 +268,7 @@ def test_a_voucher_pays_for_one_entry(crawler, verify):
 
 def test_vouchers_are_confirmed_only_by_the_issuers_own_keys(log, crawler, verify, save):
     own = save("own.json", crawler.issuer.key.public_jwks())
-    assert "2 voucher(s) are unconfirmed" in verify(log)[1]
+    assert "Unconfirmed: 2 voucher payments" in verify(log)[1]
     code, text = verify(log, "--issuer-keys", f"{crawler.issuer.url}/={own}")
     assert (code, "voucher" in text) == (WHOLE, False)
 

@@ -70,7 +70,7 @@ def test_from_a_refusal_to_a_verified_payment(site, cli, tmp_path):
     assert cli("verify", "kept", "--keys", site)[0] == 0
     (tmp_path / "log").write_text(terms_log("export"))
     code, report, _ = cli("verify", "log", "--keys", site, "--operator-keys", "bot.jwks")
-    assert (code, "All the evidence is confirmed" in report) == (0, True)
+    assert (code, "signed request, confirmed" in report) == (0, True)
 
 
 def test_fetch_follows_a_redirect_only_when_told(site, cli, tmp_path):

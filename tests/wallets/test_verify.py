@@ -35,7 +35,13 @@ def test_a_log_of_each_kind_of_wallet_receipt_verifies(client, crawler, wallet, 
     call_command("terms_log", "verify")
     output = capsys.readouterr().out
     assert "Whole: 4 receipts" in output
-    assert "1 wallet(s) are unconfirmed: that takes finding their transactions" in output
+    assert output.splitlines()[1:] == [
+        "1 receipt with a signed request, unconfirmed: the key came from the site.",
+        "1 receipt with a payment and no signed request, confirmed as the payer's own.",
+        "2 receipts for a payer's free repeat, which only the site's signature backs.",
+        "Unconfirmed: 1 wallet payment. "
+        "Confirming such payments takes finding their transactions on the chain.",
+    ]
 
 
 def test_the_payers_own_signature_confirms_it(bought):
