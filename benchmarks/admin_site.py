@@ -87,15 +87,17 @@ def _tally(paths):
         callers = [(url, purpose, Proof.SIGNED) for url in signers for purpose in [*Purpose][:3]]
         callers += [(*row, proof) for row in crawlers for proof in (Proof.VERIFIED, Proof.CLAIMED)]
         for hour in range(24):
+            now = START + day * DAY + hour * 3600
             for name, purpose, proof in random.choices(callers, k=200):
                 path, ending = random.choice(paths), random.choice(endings)
                 unpaid = PRICE if ending is Code.PAYMENT_REQUIRED else None
                 outcome = Outcome(site, path, proof, ending, False, name, purpose, unpaid)
-                tallies.count(outcome, random.randrange(1, 200))
-                tallies.count(Outcome(site, path, Proof.NONE, Result.PASSED), 500)
+                tallies.count(outcome, now, random.randrange(1, 200))
+                tallies.count(Outcome(site, path, Proof.NONE, Result.PASSED), now, 500)
             for name in random.sample(signers[2:], 10):
-                tallies.count_referral((name,), 40)
-            tallies.flush(START + day * DAY + hour * 3600)
+                for _ in range(40):
+                    tallies.count_referral((name,), now)
+            tallies.flush(now)
 
 
 def _pages():

@@ -45,6 +45,7 @@ else:
 PERIODS: Labels = {"1": _("Today"), "7": _("7 days"), "30": _("30 days"), "90": _("90 days")}
 DEFAULT_PERIOD = "30"
 OPERATORS_SHOWN = 25
+OPERATORS_ON_REQUEST = 1_000
 SECTIONS_SHOWN = 10
 FLAGS_SHOWN = 10
 CLOSED_PATHS_SHOWN = 10
@@ -79,7 +80,8 @@ class DashboardAdmin(ReadOnly, _ModelAdmin):
         days = days if days in PERIODS else DEFAULT_PERIOD
         now = unix_time()
         period = Period.ending(now, int(days))
-        report = audit(period, OPERATORS_SHOWN)
+        wants_more = "more" in request.GET
+        report = audit(period, OPERATORS_ON_REQUEST if wants_more else OPERATORS_SHOWN)
         takings = money(period) if _may(request, "view_receipt") else None
         slots = _slots(period)
         total = Counts.total(slots.values())
@@ -106,6 +108,7 @@ class DashboardAdmin(ReadOnly, _ModelAdmin):
             "more_flags": len(flags[FLAGS_SHOWN:]),
             "accounts": _accounts(report, takings.by_operator if takings else {}, links),
             "others": _others(report, total, takings),
+            "can_list_more": report.has_more and not wants_more,
             "purposes": _labelled(purposes, PURPOSES | {"": _("None given")}),
             "proofs": _labelled(proofs, PROOFS),
             "refusals": _labelled(traffic.by_refusal(period), _REASONS),
@@ -227,6 +230,7 @@ def _others(report: Audit, total: Counts, takings: Money | None) -> dict[str, An
     listed = [account.party.name for account in report.accounts]
     return {
         "counts": total.without(account.counts for account in report.accounts),
+        "visitors": report.others_visitors,
         "revenue": takings.from_operators_other_than(listed) if takings else [],
     }
 

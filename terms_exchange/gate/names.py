@@ -38,13 +38,13 @@ def count_referral(
     senders = snapshot.referrers.senders(meta["HTTP_REFERER"], meta)
     is_signed = "HTTP_SIGNATURE_AGENT" in meta
     if senders and not is_signed and recognise(request, worker, snapshot) is READER:
-        worker.tallies.count_referral(senders)
+        worker.tallies.count_referral(senders, time())
 
 
 def note_page(request: HttpRequest, worker: Worker, caller: Caller) -> None:
     """Note a page that a verified agent was let through to, for the dashboard's sweep flag."""
     if caller.verified and caller.purpose is Purpose.AGENT:
-        worker.tallies.count_page(caller.name, request.path)
+        worker.tallies.count_page(caller.name, request.path, time())
 
 
 def _verify(request: HttpRequest, worker: Worker, crawler: NamedCrawler) -> bool | None:

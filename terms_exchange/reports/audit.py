@@ -54,21 +54,28 @@ class Sweep(NamedTuple):
 
 class Audit(NamedTuple):
     accounts: list[OperatorAudit]
+    # Whether less busy operators were left out.
+    has_more: bool
     visitors: int
+    # Sent by those that have no account here. One that several of them sent counts for each.
+    others_visitors: int
     no_referrals: list[NoReferrals]
     sweeps: list[Sweep]
 
 
 def audit(period: Period, limit: int) -> Audit:
     """Return the `limit` busiest operators' accounts, and the flags of any operator."""
-    busiest = traffic.busiest_operators(period, limit)
+    ranked = traffic.busiest_operators(period, limit + 1)
+    busiest = ranked[:limit]
     visitors = traffic.referrals(period)
     searchers = {name: n for name, n in _searchers(period).items() if name not in visitors}
     sweeps = _sweeps(period)
     named = parties({*busiest, *searchers, *sweeps})
     return Audit(
         list(_accounts(period, [named[name] for name in busiest], visitors)),
+        len(ranked) > limit,
         visitors.get("", 0),
+        sum(visitors[name] for name in visitors.keys() - {"", *busiest}),
         [
             NoReferrals(party, fetches)
             for name, fetches in searchers.items()

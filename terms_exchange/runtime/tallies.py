@@ -2,14 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from threading import Lock
+from time import time
 from typing import Any, NamedTuple
 
 from django.db.models import Count
 
-from ..ledger.rollups import SWEEP_PAGES, cover, is_url
+from ..ledger.rollups import QUARTER_HOUR, SWEEP_PAGES, cover, is_url
 from ..models import Coverage, LogHead, Tally, sql
 from ..models.rollups import Facet, Labels, local_time
 from ..protocol.columns import column_path
@@ -28,6 +29,7 @@ MAX_STRANGERS = 50
 # Kept for a day that is over: the busiest.
 MAX_SECTIONS = 100
 OTHER = "*"
+_READERS = Tally.SUMS.index("readers")
 
 
 class Result(StrEnum):
@@ -58,14 +60,17 @@ class Outcome(NamedTuple):
 # An outcome's fields as a plain tuple, which is all that a request has time to make.
 _Fields = tuple[int, str, str, str, bool, str, str, Price | None]
 _Sums = defaultdict[Labels, list[int]]
+# Each key starts with the quarter of an hour in which the request came, which fixes its day.
+_Counts = defaultdict[tuple[float, _Fields], int]
+_Referrals = Counter[tuple[float, tuple[str, ...]]]
 
 
 class Tallies:
     def __init__(self, is_known: Callable[[str], bool] = lambda url: False) -> None:
         self._is_known = is_known
-        self._counts: defaultdict[_Fields, int] = defaultdict(int)
-        self._referrals: Counter[tuple[str, ...]] = Counter()
-        self._pages: list[tuple[str, str]] = []
+        self._counts: _Counts = defaultdict(int)
+        self._referrals: _Referrals = Counter()
+        self._pages: list[tuple[float, str, str]] = []
         self._lock = Lock()
         self._named: dict[tuple[Facet, date], set[str]] = {}
         self._tidied: date | None = None
@@ -74,57 +79,69 @@ class Tallies:
         self, site: int, block: Block, caller: Caller, outcome: str, unpaid: Price | None = None
     ) -> None:
         """Count one request."""
-        who = caller.name, caller.purpose or ""
-        self.count((site, block.section, caller.proof, outcome, block.observed, *who, unpaid))
+        name, purpose = caller.name, caller.purpose or ""
+        fields = site, block.section, caller.proof, outcome, block.observed, name, purpose, unpaid
+        self.count(fields, time())
 
-    def count(self, outcome: _Fields, times: int = 1) -> None:
+    def count(self, outcome: _Fields, now: float, times: int = 1) -> None:
+        key = now // QUARTER_HOUR, outcome
         with self._lock:
-            if len(self._counts) >= MAX_PENDING and outcome not in self._counts:
+            if len(self._counts) >= MAX_PENDING and key not in self._counts:
                 outcome = Outcome(*outcome)
                 operator = OTHER if self._is_stranger(outcome.operator) else outcome.operator
-                outcome = outcome._replace(section=OTHER, operator=operator)
-            self._counts[outcome] += times
+                key = key[0], outcome._replace(section=OTHER, operator=operator)
+            self._counts[key] += times
 
-    def count_referral(self, senders: tuple[str, ...], times: int = 1) -> None:
+    def count_referral(self, senders: tuple[str, ...], now: float) -> None:
         """Count a reader who came from a host of these operators and crawlers."""
         with self._lock:
-            self._referrals[senders] += times
+            self._referrals[now // QUARTER_HOUR, senders] += 1
 
-    def count_page(self, crawler: str, path: str) -> None:
+    def count_page(self, crawler: str, path: str, now: float) -> None:
         """Note what an agent fetched with no receipt. The sealer notes the rest."""
         with self._lock:
             if len(self._pages) < MAX_PENDING:
-                self._pages.append((crawler, path))
+                self._pages.append((now, crawler, path))
 
     def flush(self, now: float) -> None:
-        moment = local_time(now)
-        day = moment.date()
         with self._lock:
             counts, self._counts = self._counts, defaultdict(int)
             referrals, self._referrals = self._referrals, Counter()
             pages, self._pages = self._pages, []
         try:
             if counts or referrals:
-                sums = self._sum(day, moment.hour, counts, referrals)
-                with Tally.atomic():
-                    Tally.add(day, sums)
+                self._save(counts, referrals)
         except Exception:
-            for outcome, times in counts.items():
-                self.count(outcome, times)
-            for senders, times in referrals.items():
-                self.count_referral(senders, times)
+            for (quarter, outcome), times in counts.items():
+                self.count(outcome, quarter * QUARTER_HOUR, times)
+            with self._lock:
+                self._referrals.update(referrals)
             raise
         if pages:
-            with LogHead.locked():
-                cover(day, [(crawler, column_path(path)) for crawler, path in pages])
-        if day != self._tidied:
-            _tidy(_confirmed(day))
-            self._tidied = day
+            _save_pages(pages)
+        if (today := local_time(now).date()) != self._tidied:
+            self._named = {key: named for key, named in self._named.items() if key[1] == today}
+            _tidy(_confirmed(today))
+            self._tidied = today
 
-    def _sum(
-        self, day: date, hour: int, counts: dict[_Fields, int], referrals: Counter[tuple[str, ...]]
-    ) -> _Sums:
-        sums: _Sums = defaultdict(lambda: [0] * len(Tally.SUMS))
+    def _save(self, counts: _Counts, referrals: _Referrals) -> None:
+        days: defaultdict[date, _Sums] = defaultdict(_no_sums)
+        quarters: defaultdict[float, dict[_Fields, int]] = defaultdict(dict)
+        for (quarter, outcome), times in counts.items():
+            quarters[quarter][outcome] = times
+        for quarter, some in quarters.items():
+            moment = local_time(quarter * QUARTER_HOUR)
+            self._add_outcomes(days[moment.date()], moment, some)
+        for (quarter, senders), times in referrals.items():
+            day = local_time(quarter * QUARTER_HOUR).date()
+            for name in {"", *self._names(Facet.REFERRAL, day, senders).values()}:
+                days[day][Labels(Facet.REFERRAL.value, name)][_READERS] += times
+        with Tally.atomic():
+            # In one order everywhere, so that two workers cannot deadlock.
+            for day in sorted(days):
+                Tally.add(day, days[day])
+
+    def _add_outcomes(self, sums: _Sums, moment: datetime, counts: dict[_Fields, int]) -> None:
         # Summed without the section first, since that is what makes outcomes many.
         kinds: Counter[Any] = Counter()
         examples: dict[Any, tuple[Outcome, int]] = {}
@@ -134,21 +151,15 @@ class Tallies:
             kinds[kind] += times
             section = Labels(Facet.SECTION.value, outcome.section, site=outcome.site)
             sums[section][examples[kind][1]] += times
-        names = self._names(Facet.OPERATOR, day, (each.operator for each, _ in examples.values()))
+        operators = (each.operator for each, _ in examples.values())
+        names = self._names(Facet.OPERATOR, moment.date(), operators)
         for kind, (outcome, column) in examples.items():
-            for labels in _labels(outcome, names[outcome.operator], hour):
+            for labels in _labels(outcome, names[outcome.operator], moment.hour):
                 sums[labels][column] += kinds[kind]
-        names = self._names(Facet.REFERRAL, day, (name for some in referrals for name in some))
-        readers = Tally.SUMS.index("readers")
-        for senders, times in referrals.items():
-            for name in {"", *(names[sender] for sender in senders)}:
-                sums[Labels(Facet.REFERRAL.value, name)][readers] += times
-        return sums
 
     def _names(self, facet: Facet, day: date, operators: Iterable[str]) -> dict[str, str]:
         """Return the name to store for each operator. The limit holds across workers."""
         names = {operator: operator for operator in operators}
-        self._named = {key: named for key, named in self._named.items() if key[1] == day}
         named = self._named.setdefault((facet, day), set())
         new = [name for name in names if name not in named and self._is_stranger(name)]
         if new and len(named) < MAX_STRANGERS:
@@ -163,6 +174,19 @@ class Tallies:
 
     def _is_stranger(self, name: str) -> bool:
         return is_url(name) and not self._is_known(name)
+
+
+def _no_sums() -> _Sums:
+    return defaultdict(lambda: [0] * len(Tally.SUMS))
+
+
+def _save_pages(pages: list[tuple[float, str, str]]) -> None:
+    days: defaultdict[date, list[tuple[str, str]]] = defaultdict(list)
+    for now, crawler, path in pages:
+        days[local_time(now).date()].append((crawler, column_path(path)))
+    with LogHead.locked():
+        for day, fetches in days.items():
+            cover(day, fetches)
 
 
 def _column(outcome: Outcome) -> str:

@@ -90,7 +90,7 @@ def test_a_flag_offers_no_page_that_its_reader_may_not_open(client, flagged):
 def test_signed_verified_and_claimed_traffic_are_told_apart(admin_client, terms):
     for proof, times in {"verified": 5, "claimed": 2, "unchecked": 1}.items():
         outcome = Outcome(1, "/news/", proof, "passed", False, "SomeBot", "search")
-        worker.current().tallies.count(outcome, times)
+        worker.current().tallies.count(outcome, time(), times)
     Crawler().get("/news/a", purpose="search", use="reference")
     rows = re.findall(r'>([\w ]+)</span></td>\s*<td class="number">(\d+)', page(admin_client))
     assert rows == [("Verified", "5"), ("Only claimed", "3"), ("Signed", "1")]
@@ -111,7 +111,9 @@ def test_strangers_text_stays_text(admin_client, terms):
     models.Coverage.objects.create(
         key=1, day=today, operator=name, folder=folder, fetches=200, pages=200
     )
-    worker.current().tallies.count(Outcome(1, folder, "signed", "receipted", False, name, "agent"))
+    worker.current().tallies.count(
+        Outcome(1, folder, "signed", "receipted", False, name, "agent"), time()
+    )
     text = page(admin_client)
     assert "<script>" not in text
     assert text.count("&lt;script&gt;") == 4
@@ -120,7 +122,7 @@ def test_strangers_text_stays_text(admin_client, terms):
 @pytest.mark.usefixtures("midday")
 def test_a_locale_reformats_figures_and_not_the_chart(admin_client, settings):
     settings.LANGUAGE_CODE, settings.USE_THOUSAND_SEPARATOR, settings.USE_TZ = "de", True, False
-    worker.current().tallies.count(Outcome(1, "/", "signed", "receipted"), 1234)
+    worker.current().tallies.count(Outcome(1, "/", "signed", "receipted"), time(), 1234)
     text = page(admin_client, days=1)
     assert "1.234" in text
     assert 'height="77.12%"' in text

@@ -26,7 +26,7 @@ def refusal(response):
 def tallies(*fields):
     """Return (*fields, count) for the outcomes that this worker has counted and not yet saved."""
     counts = Counter()
-    for counted, times in worker.current().tallies._counts.items():
+    for (_quarter, counted), times in worker.current().tallies._counts.items():
         outcome = Outcome(*counted)
         values = outcome._asdict() | {"unpaid_micros": (outcome.unpaid or [0])[0]}
         counts[tuple(values[field] for field in fields)] += times

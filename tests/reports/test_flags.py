@@ -49,9 +49,9 @@ def test_search_with_no_referrals(name, proof, fetches, visitors, flagged):
     Operator.objects.bulk_create([Operator(url=URL), Operator(url=f"{URL}/tenant")])
     Crawler.objects.create(name="SomeBot", purpose="search", referrer_hosts=["some.example"])
     tallies = worker.current().tallies
-    tallies.count(Outcome(1, "/", proof, "passed", False, name, "search"), fetches)
+    tallies.count(Outcome(1, "/", proof, "passed", False, name, "search"), time(), fetches)
     for _ in range(visitors):
-        tallies.count_referral((name,))
+        tallies.count_referral((name,), time())
     assert [flag.party.name for flag in report().no_referrals] == [name] * flagged
 
 
@@ -149,5 +149,5 @@ def test_a_list_that_cannot_be_fetched_is_not_blamed_on_a_proxy(client, terms):
 
 def test_a_stranger_that_says_search_raises_no_warning(client):
     outcome = Outcome(1, "/", "signed", "purpose-denied", False, URL, "search")
-    worker.current().tallies.count(outcome)
+    worker.current().tallies.count(outcome, time())
     assert warnings_after(client, "/", THEIRS, times=0) == set()

@@ -4,7 +4,7 @@ import pytest
 from django.db import OperationalError
 from django.db.models import Sum
 
-from terms_exchange.models import Tally
+from terms_exchange.models import Coverage, Tally
 from terms_exchange.reports import traffic
 from terms_exchange.reports.periods import Period
 from terms_exchange.runtime import tallies
@@ -31,7 +31,7 @@ def save(*outcomes, now=NOW):
     """Count and flush as a new worker."""
     counts = Tallies(KNOWN.__eq__)
     for each in outcomes:
-        counts.count(each)
+        counts.count(each, now)
     counts.flush(now)
 
 
@@ -53,6 +53,21 @@ def test_days_and_hours_are_the_sites_own(settings, use_tz):
     today = Period.ending(NOW, 1)
     assert traffic.by_day(today) == {date(2027, 1, 14): traffic.Counts(free=1)}
     assert traffic.by_hour(today)[22].free == 1
+
+
+def test_a_request_counts_on_the_day_that_it_came_however_late_it_is_saved(settings):
+    settings.TIME_ZONE = "Asia/Kathmandu"
+    midnight = NOW + 10.25 * 3600
+    counts = Tallies()
+    for now in midnight - 0.1, midnight, midnight + 1:
+        counts.count(outcome(), now)
+        counts.count_referral(("SomeBot",), now)
+        counts.count_page("SomeBot", "/news/a", now)
+    counts.flush(midnight + 4)
+    for now, hour, times in (midnight - 1, 23, 1), (midnight, 0, 2):
+        day = Period.ending(now, 1)
+        assert traffic.by_hour(day)[hour].free == traffic.referrals(day)["SomeBot"] == times
+        assert Coverage.objects.get(day.rows).fetches == times
 
 
 def test_strangers_are_limited_across_workers_and_displace_no_known_name(monkeypatch):
@@ -106,12 +121,12 @@ def test_counts_outlast_a_failed_flush(monkeypatch):
         raise OperationalError
 
     counts = Tallies()
-    counts.count(outcome())
-    counts.count_referral(("SomeBot",))
+    counts.count(outcome(), NOW)
+    counts.count_referral(("SomeBot",), NOW)
     with monkeypatch.context() as patch:
         patch.setattr(Tally, "add", fail)
         with pytest.raises(OperationalError):
             counts.flush(NOW)
-    counts.flush(NOW)
+    counts.flush(NOW + DAY)
     assert stored("hour") == {"8": 1}
     assert traffic.referrals(Period.ending(NOW, 1)) == {"": 1, "SomeBot": 1}

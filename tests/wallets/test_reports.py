@@ -84,7 +84,7 @@ def test_the_rows_add_up_to_the_totals(admin_client, buy, send, facilitator, mon
     busy, payers, others, total = rows_of(page)
     assert busy == "https://busy.example AI training Signed 3 3 0 – 0.006 USD"  # noqa: RUF001
     assert re.fullmatch(r"Wallets that signed no request 3 pages bought\..* 0\.022 USD", payers)
-    assert (others, total) == ("All others 8 4 0.002 USD", "Total 11 7 0.03 USD")
+    assert (others, total) == ("All others 8 4 0 0.002 USD", "Total 11 7 0 0.03 USD")
     assert "0.01 USD asked for and not paid" in text_of(page)
     assert "Served and paid for 7Refused 4" in text_of(page)
     assert "eip155" not in page.text
@@ -102,7 +102,7 @@ def test_many_payers_are_one_row_and_a_payer_is_never_flagged(admin_client):
     assert (Revenue.objects.count(), Coverage.objects.count()) == (1, 0)
     page = admin_client.get(url("dashboard_changelist"))
     assert "10,200 pages bought" in rows_of(page)[0]
-    assert rows_of(page)[1] == "Total 0 0 0.102 USD"
+    assert rows_of(page)[1] == "Total 0 0 0 0.102 USD"
 
 
 def test_the_dashboard_says_when_a_price_has_no_way_to_be_paid(admin_client, wallet):
