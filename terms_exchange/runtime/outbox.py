@@ -10,10 +10,13 @@ from threading import Lock
 from time import monotonic
 from typing import Any
 
+import django.core.mail
 from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.core.mail import EmailMessage
+from django.core.mail.backends import smtp
+from django.core.mail.backends.base import BaseEmailBackend
 from django.core.validators import validate_email
 from django.db import IntegrityError, connections
 
@@ -33,6 +36,8 @@ MAX_SUBJECT_LENGTH = 200
 MAX_BODY_LENGTH = 10_000
 MAX_ATTEMPTS = 3
 RETRY_SECONDS = 600
+# In seconds, unless the site sets one. Django's default is to wait for ever.
+SMTP_TIMEOUT = 30
 KEEP = timedelta(days=7)
 
 # Control characters but for the newline, halves of surrogate pairs, and what reorders text.
@@ -96,12 +101,14 @@ class Outbox:
         # A mail program would decode what follows "=?" into other text, line breaks included.
         subject = " ".join(_printable(mail.subject).split()).replace("=?", "= ?")
         try:
-            EmailMessage(
+            message = EmailMessage(
                 f"{settings.EMAIL_SUBJECT_PREFIX}{subject}",
                 _printable(mail.body),
                 to=recipients(),
                 headers={"Auto-Submitted": "auto-generated"},
-            ).send()
+            )
+            if message.to:
+                _backend().send_messages([message])
         except Exception as error:
             # Each mail backend has errors of its own.
             if not self._failing:
@@ -147,6 +154,18 @@ class _Allowance:
         rows = list(Notice.objects.filter(day=self._day))
         self._mailed = [(row.topic, row.about) for row in rows]
         self._next = max((row.number for row in rows), default=0) + 1
+
+
+def _backend() -> BaseEmailBackend:
+    """Return a new instance of the site's default mail backend."""
+    backend: BaseEmailBackend
+    if django.VERSION >= (6, 1):
+        backend = django.core.mail.mailers.default
+    else:
+        backend = django.core.mail.get_connection()
+    if isinstance(backend, smtp.EmailBackend) and backend.timeout is None:
+        backend.timeout = SMTP_TIMEOUT
+    return backend
 
 
 def recipients() -> list[str]:

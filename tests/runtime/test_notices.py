@@ -4,7 +4,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from email import message_from_bytes, policy
-from threading import Barrier
+from threading import Barrier, Timer
 from time import time
 
 import django
@@ -204,6 +204,19 @@ def test_with_no_mail_server_one_line_is_logged(smtp, caplog, monkeypatch):
     run_housekeeping()
     # The others have had their three attempts.
     assert [mail["Subject"] for _, mail in smtp.handler] == ["[Django] d", "[Django] e"]
+
+
+def test_a_mail_server_that_hangs_is_given_up_on(sales, settings, monkeypatch, caplog):
+    monkeypatch.setattr(outbox, "SMTP_TIMEOUT", 0.05)
+    with socket.create_server((HOST, 0)) as silent:
+        for name, value in smtp_at(silent.getsockname()[1]).items():
+            setattr(settings, name, value)
+        # Without a timeout, this ends the wait with another error.
+        (rescue := Timer(PATIENCE, silent.close)).start()
+        tell()
+        rescue.cancel()
+
+    assert "timed out" in caplog.text
 
 
 @pytest.mark.own_servers
