@@ -109,3 +109,22 @@ def test_a_double_click_in_a_browser_records_one_transfer(
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert balance() == 26_000_000
     page.context.close()
+
+
+def test_the_accounts_page_says_who_switched_sign_ups(db):
+    editor = staff_with("view_account", "change_account")
+    for state in "off", "off", "on":
+        said = text_of(editor.post(url("sign_ups"), {"state": state}, follow=True))
+
+    assert history() == ["Turned sign-ups off.", "Turned sign-ups on."]
+    assert "view_account-change_account: Turned sign-ups off." in said
+    assert "Sign-ups" in text_of(editor.get(reverse("admin:index")))
+
+
+def test_the_accounts_page_sums_what_is_prepaid(clerk):
+    for host, currency, amount in ("a", "USD", 5), ("b", "EUR", 7), ("c", "USD", 9):
+        set_account(f"--currency={currency}", f"--top-up={amount}", operator=f"https://{host}.test")
+    # One that is overdrawn does not lessen what the others have.
+    Funds.objects.filter(operator="https://c.test").update(micros=-1_000_000)
+
+    assert "7 EUR and 5.005 USD" in text_of(clerk.get(url("changelist")))

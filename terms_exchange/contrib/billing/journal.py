@@ -77,6 +77,12 @@ def balance(operator: str, currency: str) -> int:
     return funds.values_list("micros", flat=True).first() or 0
 
 
+def totals() -> list[Price]:
+    """Return what operators have prepaid and not yet spent, in each currency."""
+    sums = Funds.objects.filter(micros__gt=0).values_list("currency").annotate(Sum("micros"))
+    return [Price(int(micros), currency) for currency, micros in sums.order_by("currency")]
+
+
 def entries(operator: str, currency: str) -> QuerySet[JournalEntry]:
     return JournalEntry.objects.filter(funds=Funds.key_of(operator, currency)).order_by("pk")
 

@@ -54,9 +54,9 @@ class Account(Compiled):
 
     def save(self, **kwargs: Any) -> None:
         self.operator = operator_of(self.operator)
-        self.is_provisional = False
-        if kwargs.get("update_fields"):
+        if self.is_provisional and kwargs.get("update_fields") is not None:
             kwargs["update_fields"] = {*kwargs["update_fields"], "is_provisional"}
+        self.is_provisional = False
         with Generation.locked():
             super().save(**kwargs)
             if self.signed_up_at and not self.has_credit:
@@ -194,6 +194,9 @@ class SignUps(Singleton):
 
     class Meta:
         default_permissions = ()
+
+    def __str__(self) -> str:
+        return str(_("Sign-ups"))
 
 
 class Hold(Model):

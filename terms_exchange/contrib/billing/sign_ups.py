@@ -30,12 +30,16 @@ def are_open() -> bool:
     return SignUps.load().are_open
 
 
-def set_open(are_open: bool) -> None:
+def set_open(are_open: bool) -> bool:
+    """Return False if they were so already."""
     with Generation.locked(), SignUps.locked() as switch:
+        if switch.are_open == are_open:
+            return False
         switch.are_open = are_open
         switch.save()
         # Workers say in each 402 whether there are sign-ups.
         Generation.advance()
+    return True
 
 
 def open_account(

@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.models import LogEntry
+from django.contrib.admin.options import get_content_type_for_model
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -19,12 +21,14 @@ from django.views.decorators.http import require_POST
 
 from ....admin.display import badge, moment
 from ....admin.shared_rows import SharedRowAdmin
+from ....models.base import on_primary
 from ....protocol.money import Price
-from .. import sign_ups
+from .. import journal, sign_ups
 from ..forms import AccountForm
-from ..models import Acceptance, Account
+from ..models import Acceptance, Account, SignUps
 from .journal import JournalPages
 
+SWITCHES_SHOWN = 10
 # A read-only page would show these fields as millionths.
 _AS_MONEY = {"credit_limit": "limit", "contract_price": "price"}
 
@@ -89,6 +93,8 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
             "title": gettext("Accounts"),
             "sign_ups_are_open": sign_ups.are_open(),
             "may_switch": self.has_change_permission(request),
+            "switches": _switches()[:SWITCHES_SHOWN],
+            "prepaid": _listed(journal.totals()),
         }
         return super().changelist_view(request, context | (extra_context or {}))
 
@@ -97,8 +103,9 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
             raise PermissionDenied
         # The button names the state that it asks for, so that a second click does not undo it.
         are_open = request.POST.get("state") == "on"
-        sign_ups.set_open(are_open)
         done = gettext("Turned sign-ups on.") if are_open else gettext("Turned sign-ups off.")
+        if sign_ups.set_open(are_open):
+            self.log_change(request, SignUps.load(), done)
         self.message_user(request, done)
         return redirect(self.url_of("changelist"))
 
@@ -144,11 +151,11 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
 
     @admin.display(description=_("prepaid balance"))
     def balance(self, account: Account) -> str:
-        return str(get_text_list([*map(str, account.balances())], gettext("and")))
+        return _listed(account.balances())
 
     @admin.display(description=_("owes"))
     def owes(self, account: Account) -> str:
-        return str(get_text_list([*map(str, account.debts())], gettext("and")))
+        return _listed(account.debts())
 
     @admin.display(description=_("credit limit"))
     def limit(self, account: Account) -> str:
@@ -162,6 +169,16 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
             return gettext("As published")
         price = Price(account.contract_price, account.currency)
         return str(price) if price.micros else gettext("Free deal")
+
+
+def _switches() -> QuerySet[LogEntry]:
+    """Return the admin's history of the switch for sign-ups, with the newest first."""
+    entries = on_primary(LogEntry).filter(content_type=get_content_type_for_model(SignUps()))
+    return entries.select_related("user").order_by("-pk")
+
+
+def _listed(amounts: list[Price]) -> str:
+    return str(get_text_list([*map(str, amounts)], gettext("and")))
 
 
 def _when(time: datetime) -> str:
