@@ -154,7 +154,8 @@ def _write_body(response: TermsResponse, path: Path | None, max_bytes: float) ->
 def _summary(response: TermsResponse) -> str:
     status = f"{response.status_code} {response.reason}"
     if problem := response.refusal:
-        return f"{status}, {problem.get('code')}: {problem.get('detail')}"
+        link = f" Prices and ways to pay: {problem['licensing']}" if "licensing" in problem else ""
+        return f"{status}, {problem.get('code')}: {problem.get('detail')}{link}"
     if receipt := response.receipt:
         return f"{status}. Receipt {receipt.claims['jti']} verified: {receipt.price or 'free'}."
     if response.is_redirect:

@@ -108,6 +108,14 @@ def test_the_licensing_pages_commands_can_be_pasted(site, bot, command, tmp_path
     assert main(["verify", str(tmp_path / "kept"), f"--keys={site.url}"]) == 0
 
 
+def test_fetch_names_the_licensing_page_with_a_402(site, bot, command, tmp_path, capsys):
+    signer = f"--key={tmp_path / 'bot.key'}", f"--operator={bot.url}"
+
+    assert main(["fetch", f"{site.url}/news/story", *signer, "--purpose=train-ai"]) == 1
+
+    assert capsys.readouterr().err.split()[-1] == f"{site.url}/terms/licensing/"
+
+
 def test_the_command_says_what_went_wrong_and_starts_a_top_up(site, command):
     code, said = command()
     assert (code, said.partition(":")[0]) == (1, "404 Not Found, no-account")

@@ -27,7 +27,7 @@ from terms_exchange.publishing import licences
 from terms_exchange.publishing.publisher import default_origin, publish
 from terms_exchange.runtime import worker
 from terms_exchange.testing import publish_terms, receipt_of
-from tests.admin.staff import staff_with, text_of
+from tests.admin.staff import send, staff_with, text_of
 from tests.conftest import TERMS_FILE
 
 from .conftest import BID, OPERATOR, manage, set_account, top_up
@@ -102,6 +102,15 @@ def test_signing_up_confers_nothing_and_reloads_no_worker(notices):
     assert outcome(get("/members/a", headers=search)) == (403, "operator-not-approved")
     stranger = Operator.objects.values_list("known", "standing", "purpose").get()
     assert stranger == (False, "new", "")
+
+
+def test_staff_keep_a_strangers_account_by_saving_it_unchanged():
+    sign_up()
+    staff = staff_with("change_account")
+
+    send(staff, staff.get(f"/admin/terms_billing/account/{Account.objects.get().pk}/change/"))
+
+    assert not Account.objects.get().is_provisional
 
 
 def test_staff_lift_a_strangers_limits_only_by_giving_it_credit():
@@ -209,6 +218,7 @@ def test_each_licence_is_accepted_by_its_id_with_evidence():
         refused = sign_up(licence=wrong)
         assert outcome(refused) == (409, "licence-not-accepted")
         assert refused.json()["licence"] == first
+        assert f"http://testserver/terms/licensing/{first}/ " in refused.json()["detail"]
     assert not Account.objects.exists()
     assert [sign_up(licence=first).status_code for _ in range(2)] == [201, 200]
 

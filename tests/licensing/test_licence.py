@@ -226,3 +226,12 @@ def test_the_admins_import_shows_what_happens_to_the_licence(client, terms, ann)
     ann.confirm(page)
     assert licence_under(client) == "First\n"
     assert "does not have that text" in preview(file_of(f"Licence: {'0' * 64}")).text
+
+
+def test_with_no_templates_a_versions_page_leads_to_its_text(client, terms, settings):
+    publish_licence("Ours.\n")
+    settings.TEMPLATES = []
+
+    page = client.get(f"{PAGE}{data_of(client)['licence']}/", follow=True)
+
+    assert page.text == "Ours.\n"

@@ -162,3 +162,8 @@ def test_old_checkouts_are_forgotten(buyer):
     wait(KEEP_SECONDS + 1)
     check_out(buyer)
     assert Checkout.objects.get().started_at > time() - rations.DAY
+
+
+def test_with_no_templates_one_who_paid_is_still_thanked(client, terms, settings):
+    settings.TEMPLATES = []
+    assert "Thank you" in client.get("/terms/api/stripe/return/").text

@@ -10,10 +10,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.serializers import BooleanField, CharField, ChoiceField, IntegerField
 
+from ...api.access import address_of
 from ...api.base import ApiView, Audience
 from ...api.inputs import MAX_INDEX, Input
 from ...api.outputs import Output, UtcField
 from ...api.problems import Problem
+from ...gate.links import links_of
 from ...protocol.money import format_amount, parse_currency
 from ...protocol.refusals import Code, Refusal
 from ...runtime import worker
@@ -109,10 +111,10 @@ class JournalPageSerializer(Output):
 class WrongLicence(Problem):
     """Its document has the right id in `licence`."""
 
-    def __init__(self, licence: str | None) -> None:
+    def __init__(self, licence: str | None, licensing_url: str | None) -> None:
         detail = "The site has no licence to accept, so `licence` must be null."
         if licence:
-            detail = f"Read the site's licence, and accept it by giving its id: {licence}"
+            detail = f"Read {licensing_url}{licence}/ and accept that licence by its id: {licence}"
         super().__init__(HTTPStatus.CONFLICT, "licence-not-accepted", detail)
         self.licence = licence
 
@@ -156,7 +158,8 @@ class OwnAccount(ApiView):
         sign_ups.check_evidence(signed, self.raw_body)
         given, text = self.body(), self._body_as_text()
         if given["licence"] != self.licence:
-            raise WrongLicence(self.licence)
+            links = links_of(self.http_request, address_of(self.http_request))
+            raise WrongLicence(self.licence, links.licensing)
         is_new = False
         if not Account.objects.filter(operator=signed.operator).exists():
             if "email" not in given:

@@ -1,6 +1,7 @@
 """Where Stripe sends its events, and where it sends a person who has paid."""
 
 import logging
+from contextlib import suppress
 from http import HTTPStatus
 
 import stripe
@@ -8,6 +9,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.db import Error
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template import TemplateDoesNotExist
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_variables
 from django.views.decorators.http import require_POST, require_safe
@@ -61,7 +63,9 @@ def webhook(request: HttpRequest) -> HttpResponse:
 @require_safe
 def returned(request: HttpRequest) -> HttpResponse:
     """Anyone can open it, so it credits nothing and does not say that the payment succeeded."""
-    return render(request, "terms_stripe/returned.html")
+    with suppress(TemplateDoesNotExist):
+        return render(request, "terms_stripe/returned.html")
+    return _say("Thank you. Your balance rises when Stripe confirms the payment.")
 
 
 def _say(text: str, status: int = HTTPStatus.OK) -> HttpResponse:

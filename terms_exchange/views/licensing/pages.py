@@ -8,7 +8,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.paginator import InvalidPage
 from django.db import Error, transaction
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.template import TemplateDoesNotExist
 from django.urls import get_script_prefix, reverse
 from django.utils.cache import patch_cache_control, patch_vary_headers
@@ -98,7 +98,9 @@ def licence_version(
         "is_in_force": licence_id == site.licence_id,
         "licensing_url": place.url,
     }
-    return render(request, "terms_exchange/licence.html", context)
+    with suppress(TemplateDoesNotExist):
+        return render(request, "terms_exchange/licence.html", context)
+    return redirect(licence_url(place.site_url, licence_id))
 
 
 def _place(request: HttpRequest, site: Site) -> Place:
