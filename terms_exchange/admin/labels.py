@@ -1,25 +1,15 @@
 """Plain words for the protocol's keywords. Each mapping also answers to the keyword as a string."""
 
-from typing import TYPE_CHECKING
-
 from django.utils.translation import gettext_lazy as _
 
 from ..protocol.refusals import Code
-from ..protocol.terms import Action, Purpose, Unsigned, Use
+from ..protocol.terms import Purpose
+from ..publishing.labels import ACTIONS as ACTIONS
+from ..publishing.labels import PURPOSES as PURPOSES
+from ..publishing.labels import UNSIGNED_RULES as UNSIGNED_RULES
+from ..publishing.labels import USES as USES
+from ..publishing.labels import Labels as Labels
 from ..runtime.tallies import Result
-
-if TYPE_CHECKING:
-    from django_stubs_ext import StrOrPromise
-
-Labels = dict[str, "StrOrPromise"]
-
-PURPOSES: Labels = {
-    Purpose.SEARCH: _("Search"),
-    Purpose.AGENT: _("AI assistants"),
-    Purpose.TRAIN_AI: _("AI training"),
-    Purpose.ARCHIVE: _("Archiving"),
-    Purpose.RESEARCH: _("Research"),
-}
 
 PURPOSE_HINTS: Labels = {
     Purpose.SEARCH: _("Lists your pages in search results"),
@@ -27,24 +17,6 @@ PURPOSE_HINTS: Labels = {
     Purpose.TRAIN_AI: _("Collects pages to train a model"),
     Purpose.ARCHIVE: _("Keeps a copy for the record"),
     Purpose.RESEARCH: _("Studies pages in bulk"),
-}
-
-ACTIONS: Labels = {
-    Action.ALLOW: _("Free"),
-    Action.CHARGE: _("Paid"),
-    Action.DENY: _("Refused"),
-}
-
-USES: Labels = {
-    Use.IMMEDIATE: _("Use once"),
-    Use.REFERENCE: _("Quote and link"),
-    Use.FULL: _("Any use"),
-}
-
-UNSIGNED_RULES: Labels = {
-    Unsigned.ALLOW: _("Open to all"),
-    Unsigned.CHALLENGE: _("Log in or identify"),
-    Unsigned.DENY: _("Closed"),
 }
 
 REFUSALS: Labels = {

@@ -127,6 +127,8 @@ class Revision(AppendOnly):
     generated = models.JSONField(default=list)
     # The paths that were observed on their own, for a roll-back that restores one.
     observed = models.JSONField(default=list)
+    # What it changed for visitors, as a `publishing.reports.Report`. Empty in older revisions.
+    effect = models.JSONField(default=dict)
     author = models.CharField(_("author"), max_length=255, blank=True)
     note = models.TextField(_("change"), blank=True)
     created_at = models.DateTimeField(_("published"), auto_now_add=True)

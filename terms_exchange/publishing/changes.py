@@ -1,6 +1,7 @@
 """What differs between two revisions. Their text is compared first, and only that part parsed."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from ..protocol import terms_txt
@@ -33,7 +34,10 @@ class Outline(NamedTuple):
 
     def block(self, path: str) -> Block | None:
         section = self.sections.get(path)
-        return terms_txt.parse(f"{_EMPTY}Path: {section}").blocks[0] if section else None
+        if section is None:
+            return None
+        block = _parse_lines(section[len(path) :])
+        return Block(path, block.unsigned, block.rules)
 
     def taking(self, paths: Iterable[str], source: "Outline") -> Self:
         """Return this outline, with `paths` as `source` has them or lacks them."""
@@ -44,6 +48,12 @@ class Outline(NamedTuple):
             else:
                 sections.pop(path, None)
         return self._replace(sections=sections)
+
+
+# Large terms repeat a few blocks thousands of times.
+@lru_cache(maxsize=256)
+def _parse_lines(lines: str) -> Block:
+    return terms_txt.parse(f"{_EMPTY}Path: /{lines}").blocks[0]
 
 
 def changed_paths(before: Outline, after: Outline) -> list[str]:

@@ -5,47 +5,17 @@ the path is observed, unless somebody asks for closed paths separately.
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
+from functools import lru_cache
 
 from django.utils.translation import gettext
 
-from ..dialects.globs import covers, overlap
 from ..models import Origin, PathRule
 from ..protocol.terms import Block, Unsigned
+from .changes import Outline, changed_paths
+from .effects import InForce, effect_between
 from .notes import about_paths
-from .prefixes import add_languages, language_prefixes
-
-
-@dataclass(frozen=True)
-class Mode:
-    """What a site observes at one moment. The default is a site with no terms."""
-
-    whole_site: bool = False
-    closed_too: bool = False
-    paths: frozenset[str] = frozenset()
-    closed: frozenset[str] = frozenset()
-    # The paths that are observed on their own, whatever the site's mode.
-    marked: frozenset[str] = frozenset()
-    # Those, and the paths that the site's mode reaches.
-    observed: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, origin: Origin) -> Self:
-        rows = PathRule.objects.filter(origin=origin).values_list("path", "unsigned", "observe")
-        paths = frozenset(path for path, _, _ in rows)
-        closed = frozenset(path for path, unsigned, _ in rows if unsigned != Unsigned.ALLOW)
-        marked = frozenset(path for path, _, observe in rows if observe)
-        observed = marked | {path for path in paths if origin.observes(closed=path in closed)}
-        return cls(origin.observe, origin.observes(closed=True), paths, closed, marked, observed)
-
-    @property
-    def kept_closed(self) -> frozenset[str]:
-        return self.closed - self.observed
-
-    @property
-    def opened(self) -> frozenset[str]:
-        return self.closed & self.observed
+from .prefixes import language_prefixes
 
 
 def set_observing(origin: Origin, observe: bool, *, closed_too: bool | None = None) -> None:
@@ -63,8 +33,13 @@ def _is_fresh(origin: Origin) -> bool:
     if origin.revision_id:
         return not PathRule.objects.filter(origin=origin).exists()
     # Until a site has terms of its own, those of the first site hold at its address.
-    first = Origin.objects.exclude(revision=None).first()
-    return not (first and Mode.of(first).kept_closed)
+    return not _kept_closed(InForce.of(Origin.objects.exclude(revision=None).first()))
+
+
+def _kept_closed(terms: InForce) -> set[str]:
+    """Return the paths under which the gate turns readers away."""
+    changes = effect_between(InForce.of(None), terms).changes
+    return {change.path for change in changes if change.after.readers != Unsigned.ALLOW}
 
 
 def keep_observed(
@@ -86,51 +61,42 @@ def keep_observed(
     return kept, {block.path for block in kept if block.path in wanted and not block.observed}
 
 
-def closed_above(origin: Origin, path: str, blocks: Iterable[Block]) -> list[str]:
-    """Return the enforced closed paths among `blocks` that would lose pages to a new `path`."""
-    languages = language_prefixes()
-    shorter = [
-        each
-        for each in add_languages([replace(b, section=b.path) for b in blocks], languages)
-        if len(each.path) < len(path) and overlap(each.path, path)
-    ]
-    # A path that matches all of the new one's pages has already taken them from shorter ones.
-    floor = max((len(each.path) for each in shorter if covers(each.path, path)), default=0)
-    found = {
-        each.section
-        for each in shorter
-        if each.is_closed and not each.observed and len(each.path) >= floor
-    }
-    return [] if origin.observes(closed=True) else sorted(found)
-
-
-def describe_change(before: Mode, after: Mode) -> list[str]:
+def describe_change(before: InForce, after: InForce) -> list[str]:
     """Return a sentence, with no full stop, for each way in which the mode has changed."""
     site = _site_change(before, after)
-    started = after.marked - before.marked
-    enforced = before.marked & (after.paths - after.observed)
-    if not site:
+    paths = set(before.marked ^ after.marked)
+    if after.observes_open and not site:
         # On an observed site, closing or opening a path changes that path's mode.
-        started |= (after.observed - before.observed) & before.paths
-        if after.whole_site:
-            enforced |= after.kept_closed - before.kept_closed
-    unmarked = before.marked - after.marked - enforced
+        paths.update(changed_paths(before.outline, after.outline))
+    started, enforced, stopped, left = (list[str]() for _ in range(4))
+    for path in paths:
+        was, now = _is_observed(before, path), _is_observed(after, path)
+        if path in after.marked - before.marked or (now and was is False):
+            started.append(path)
+        elif now is False and was is not False:
+            enforced.append(path)
+        elif path in before.marked - after.marked:
+            (left if now else stopped).append(path)
     return site + about_paths(
         (gettext("Started observing %s"), started),
         (gettext("Started enforcing %s"), enforced),
-        (gettext("Stopped observing %s"), unmarked - after.paths),
-        (gettext("Left %s to be observed with the whole site"), unmarked & after.paths),
-        (gettext("Closed paths now open to everyone: %s"), after.opened - before.opened),
+        (gettext("Stopped observing %s"), stopped),
+        (gettext("Left %s to be observed with the whole site"), left),
     )
 
 
-def _site_change(before: Mode, after: Mode) -> list[str]:
-    if before.whole_site != after.whole_site:
-        if after.whole_site:
+def _is_observed(terms: InForce, path: str) -> bool | None:
+    block = terms.outline.block(path)
+    return terms.is_observed(path, closed=block.is_closed) if block else None
+
+
+def _site_change(before: InForce, after: InForce) -> list[str]:
+    if before.observes_open != after.observes_open:
+        if after.observes_open:
             return [gettext("Started observing the whole site")]
         return [gettext("Started enforcing the terms")]
-    if before.closed_too != after.closed_too:
-        if after.closed_too:
+    if before.observes_closed != after.observes_closed:
+        if after.observes_closed:
             return [gettext("Started observing closed paths too")]
         return [gettext("Started enforcing closed paths")]
     return []
@@ -138,15 +104,52 @@ def _site_change(before: Mode, after: Mode) -> list[str]:
 
 def describe_mode(origin: Origin) -> list[str]:
     """Return sentences that say what a site does not enforce: none, if it enforces everything."""
-    mode, site = Mode.of(origin), {"site": origin}
-    if not mode.whole_site:
-        text = gettext("Nothing is refused or charged under %s, unless a longer path applies.")
-        sentences = about_paths((text, mode.marked))
-    elif mode.kept_closed:
-        text = gettext("Nothing is refused or charged on %(site)s, except on closed paths.")
-        kept = gettext("These stay closed and enforced: %s."), mode.kept_closed
+    marked = origin.path_rules.filter(observe=True).values_list("path", flat=True)
+    if not (origin.observe or marked):
+        return []
+    enforced, opened = _enforced_and_opened(
+        origin.revision.text if origin.revision else "",
+        frozenset(marked),
+        origin.observes(closed=False),
+        origin.observes(closed=True),
+        language_prefixes(),
+    )
+    if origin.observe:
+        is_alone = not Origin.objects.exclude(pk=origin.pk).exists()
+        site = origin.url or (gettext("this site") if is_alone else gettext("the default site"))
+        if enforced:
+            text = gettext("Nothing is refused or charged on %s, except on closed paths.")
+        else:
+            text = gettext("Nothing is refused or charged on %s.")
+        kept = gettext("These stay closed and enforced: %s."), enforced
         sentences = [text % site, *about_paths(kept)]
     else:
-        sentences = [gettext("Nothing is refused or charged on %(site)s.") % site]
-    opened = gettext("These closed paths are open to everyone: %s."), mode.opened
-    return sentences + about_paths(opened)
+        if enforced:
+            text = gettext("Nothing is refused or charged under %s, except on other paths.")
+        else:
+            text = gettext("Nothing is refused or charged under %s.")
+        sentences = about_paths((text, marked), (gettext("These stay enforced: %s."), enforced))
+    return sentences + about_paths(
+        (gettext("These closed paths are open to everyone: %s."), opened)
+    )
+
+
+# The banner is on every admin page, and this takes a while for large terms.
+@lru_cache(maxsize=8)
+def _enforced_and_opened(
+    text: str,
+    marked: frozenset[str],
+    observes_open: bool,
+    observes_closed: bool,
+    languages: tuple[str, ...],
+) -> tuple[frozenset[str], frozenset[str]]:
+    """Return the paths still enforced within what is observed, and those opened by observing."""
+    terms = InForce(Outline.of(text), marked, observes_open, observes_closed)
+    held_back = effect_between(terms.enforcing(), terms).changes
+    # With the observed paths alone as the terms before, a change names the one that it lies in.
+    observed = replace(terms, outline=Outline.of("").taking(marked, terms.outline))
+    enforced = effect_between(observed, terms).changes
+    return (
+        frozenset(each.path_after for each in enforced if observes_open or each.path_before),
+        frozenset(each.path for each in held_back if each.before.readers != each.after.readers),
+    )

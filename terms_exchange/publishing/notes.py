@@ -14,12 +14,12 @@ def join_notes(*notes: str) -> str:
 
 def about_paths(*sentences: tuple[str, Iterable[str]]) -> list[str]:
     """Put each group of paths in its sentence's %s. A group that is empty is left out."""
-    groups = ((text, sorted(map(_with_accents, paths))) for text, paths in sentences)
+    groups = ((text, sorted(map(with_accents, paths))) for text, paths in sentences)
     return [text % some_of(paths) for text, paths in groups if paths]
 
 
-def _with_accents(path: str) -> str:
-    text = uri_to_iri(path)
+def with_accents(path: str) -> str:
+    text = uri_to_iri(path) if "%" in path else path
     return text if text.isprintable() else path
 
 

@@ -1,6 +1,6 @@
 """The mount and language prefixes that lie between a routed path and its public form."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -33,16 +33,25 @@ def _fallback_codes() -> list[str]:
     return []
 
 
+def spellings(paths: Collection[str], prefixes: Sequence[str]) -> dict[str, str]:
+    """Map each path to itself, and its spelling in each language that has no block of its own."""
+    spelled = {}
+    for path in paths:
+        spelled[path] = path
+        if prefixes and path != "/" and not language_of(path, prefixes):
+            spelled |= {prefix + path: path for prefix in prefixes if prefix + path not in paths}
+    return spelled
+
+
 def add_languages(blocks: Sequence[Block], prefixes: Sequence[str]) -> tuple[Block, ...]:
     """Repeat each block under each language, unless that language has a block of its own."""
-    taken = {block.path for block in blocks}
-    expanded = []
-    for block in blocks:
-        expanded.append(block)
-        if block.path != "/" and not language_of(block.path, prefixes):
-            paths = (prefix + block.path for prefix in prefixes)
-            expanded += [replace(block, path=path) for path in paths if path not in taken]
-    return tuple(expanded)
+    if not prefixes:
+        return tuple(blocks)
+    by_path = {block.path: block for block in blocks}
+    return tuple(
+        by_path[path] if spelling == path else replace(by_path[path], path=spelling)
+        for spelling, path in spellings(by_path, prefixes).items()
+    )
 
 
 def remove_languages(blocks: Sequence[Block], prefixes: Sequence[str]) -> tuple[Block, ...]:

@@ -2,7 +2,9 @@
 
 import secrets
 from collections.abc import Callable, Collection, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 
 from django.conf import settings
 from django.dispatch import Signal
@@ -14,12 +16,14 @@ from ..protocol import terms_txt
 from ..protocol.terms import Block, PaymentLink, Terms
 from ..protocol.terms_txt import MAX_BLOCKS, MAX_BYTES, Mistake, TermsError
 from ..protocol.urls import MAX_URL_LENGTH
-from .changes import comparable
+from .changes import Outline, changed_paths, comparable
+from .effects import InForce
 from .licences import describe_licence_change, licence_after_import
-from .modes import Mode, describe_change, keep_observed
+from .modes import describe_change, keep_observed
 from .notes import about_paths, join_notes
-from .origins import check_addresses
+from .origins import check_addresses, describe_settings_change, effects_by_address
 from .prefixes import add_languages, language_prefixes, remove_languages, remove_mount, to_public
+from .reports import report
 from .rules import generated_paths, read_blocks, replace_blocks, typed_blocks
 
 # Sent with `origin` between an edit and its publication, for whatever generates rules.
@@ -36,44 +40,45 @@ def publish(
 ) -> Revision:
     """Run `edit` on an origin's rules under the lock, and publish the result if it differs.
 
-    `origin` is reloaded first. Any change of licence or observe mode is added to the note, so no
-    caller can leave one out. Returns the revision in force; on any error, nothing has changed.
+    `origin` is reloaded first. The revision gets the edit's effect on visitors, and its note any
+    change of settings, licence or observe mode, so no caller can leave one out. Returns the
+    revision in force; on any error, nothing has changed.
     """
     with Generation.locked():
         origin.refresh_from_db()
-        settings_before = _settings_of(origin)
-        mode_before = Mode.of(origin) if origin.revision_id else Mode()
-        licence_before = origin.licence_id if origin.revision_id else None
+        current, earlier, before = origin.revision, copy(origin), InForce.of(origin)
         edit()
         rules_edited.send(Origin, origin=origin)
-        payments = tuple(PaymentLink(*payment) for payment in origin.payments)
-        blocks = read_blocks(origin.path_rules.all())
-        terms = Terms(blocks, payments, licence_id=origin.licence_id or "")
-        current, mode = origin.revision, Mode.of(origin)
-        if (
-            current is None
-            or mode != mode_before
-            or _settings_of(origin) != settings_before
-            or comparable(_text(terms, current.terms_id)) != comparable(current.text)
-        ):
-            if not terms_id or Revision.objects.filter(terms_id=terms_id).exists():
-                terms_id = f"{timezone.now():%Y-%m-%d}-{secrets.token_hex(4)}"
-            _check_servable(replace(terms, id=terms_id), origin)
-            current = origin.revision = Revision.objects.create(
-                origin=origin,
-                terms_id=terms_id,
-                text=_text(terms, terms_id),
-                generated=sorted(generated_paths(origin)),
-                observed=sorted(mode.marked),
-                author=author[:255],
-                note=join_notes(
-                    note,
-                    describe_licence_change(licence_before, origin.licence_id),
-                    *describe_change(mode_before, mode),
-                ),
-            )
-            origin.save()
-        return current
+        if not terms_id or Revision.objects.filter(terms_id=terms_id).exists():
+            terms_id = f"{timezone.now():%Y-%m-%d}-{secrets.token_hex(4)}"
+        terms = Terms(
+            read_blocks(origin.path_rules.all()),
+            tuple(PaymentLink(*payment) for payment in origin.payments),
+            terms_id,
+            licence_id=origin.licence_id or "",
+        )
+        text = terms_txt.write(terms)
+        after = InForce.of(origin, text)
+        notes = [
+            *(describe_settings_change(earlier, origin) if current else ()),
+            describe_licence_change(earlier.licence_id if current else None, origin.licence_id),
+            *describe_change(before, after),
+        ]
+        if current and not any(notes) and _says_the_same(current, text, terms_id):
+            return current
+        _check_servable(terms, text, origin, before.outline, after.outline)
+        origin.revision = revision = Revision.objects.create(
+            origin=origin,
+            terms_id=terms_id,
+            text=text,
+            generated=sorted(generated_paths(origin)),
+            observed=sorted(after.marked),
+            effect=report(effects_by_address(earlier, before, origin, after)),
+            author=author[:255],
+            note=join_notes(note, *notes),
+        )
+        origin.save()
+        return revision
 
 
 def default_origin() -> Origin:
@@ -183,28 +188,36 @@ def _replace(origin: Origin, terms: Terms, observed_earlier: Collection[str] = (
     origin.licence = Licence.objects.get(pk=terms.licence_id) if terms.licence_id else None
 
 
-def _settings_of(origin: Origin) -> tuple[object, ...]:
-    """Return what the file does not carry. A change to it still gets a revision, for its author."""
-    return origin.urls, origin.contact
+def _says_the_same(revision: Revision, text: str, terms_id: str) -> bool:
+    renamed = text.replace(f"Terms-Id: {terms_id}", f"Terms-Id: {revision.terms_id}", 1)
+    return comparable(renamed) == comparable(revision.text)
 
 
-def _text(terms: Terms, terms_id: str) -> str:
-    return terms_txt.write(replace(terms, id=terms_id))
-
-
-def _check_servable(terms: Terms, origin: Origin) -> None:
+def _check_servable(
+    terms: Terms, text: str, origin: Origin, before: Outline, after: Outline
+) -> None:
     # A site with no recorded address is served under any host, so the longest is allowed for.
     address = origin.url or "https://".ljust(MAX_URL_LENGTH, "x")
-    served = to_public(terms, origin=address, mount=settings.FORCE_SCRIPT_NAME or "")
-    text = terms_txt.write(served)
-    if len(served.blocks) > MAX_BLOCKS or len(text) > MAX_BYTES:
+    public = partial(to_public, origin=address, mount=settings.FORCE_SCRIPT_NAME or "")
+    served = public(terms)
+    if served.blocks == terms.blocks:
+        # Only the lines above the first path differ, and writing the rest again is slow.
+        own, longer = (terms_txt.write(replace(each, blocks=())) for each in (terms, served))
+        size = len(text) - len(own) + len(longer)
+    else:
+        size = len(terms_txt.write(served))
+    if len(served.blocks) > MAX_BLOCKS or size > MAX_BYTES:
         raise TermsError(
             Mistake(
                 None,
-                f"the published file would have {len(served.blocks):,} blocks and {len(text):,} "
+                f"the published file would have {len(served.blocks):,} blocks and {size:,} "
                 f"bytes, over all of LANGUAGES; the limits are {MAX_BLOCKS:,} and 1 MiB",
             )
         )
     # Rows can be written by any code. What workers could not read back must never be published.
-    if terms_txt.parse(text) != served:
+    # What the last revision had was read back then, but a new prefix can make a path too long.
+    known = after.sections.keys() - changed_paths(before, after)
+    known.discard(max(known, key=len, default=""))
+    new = public(replace(terms, blocks=tuple(b for b in terms.blocks if b.path not in known)))
+    if terms_txt.parse(terms_txt.write(new)) != new:
         raise TermsError(Mistake(None, "a rule holds text that a terms.txt cannot carry"))

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db import connections
 from django.http import HttpRequest
 
 from ..protocol.paths import Matcher
 from ..protocol.terms import Terms
 from ..protocol.urls import authority_of, normalize_authority
+from ..publishing.effects import ignores_case
 from ..publishing.prefixes import add_languages, language_prefixes
 
 
@@ -52,8 +52,7 @@ class Site:
         )
         self.matcher = Matcher(
             add_languages(self.blocks, language_prefixes()),
-            # MySQL finds the page "premium" by the slug "PREMIUM".
-            ignore_case=any(connection.vendor == "mysql" for connection in connections.all()),
+            ignore_case=ignores_case(),
         )
         self._addresses = {
             authority_of(each): Address(each.partition(":")[0], authority_of(each), is_ours=True)

@@ -80,7 +80,9 @@ def test_origins_and_aliases(run, client):
 
 def test_the_same_terms_with_an_origin_name_the_first_site(run):
     run(TERMS, "--contact", "mailto:rights@news.example")
-    assert "Changed the site settings" in run(TERMS, "--origin", "https://news.example")
+    assert "Changed the address from none to https://news.example" in run(
+        TERMS, "--origin", "https://news.example"
+    )
     origin = Origin.objects.get()
     assert (origin.url, origin.contact) == ("https://news.example", "mailto:rights@news.example")
 

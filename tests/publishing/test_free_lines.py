@@ -104,7 +104,7 @@ def test_the_dashboard_leads_to_the_mend(stored_without_the_option, ann):
     assert "Anyone who makes a key can read these closed paths" in page.text
     (row,) = page.context["closed_paths"]
     assert (row["address"], row["purposes"]) == ("/members/", ["Search"])
-    ann.submit(ann.client.get(row["url"]), {"search-operators": "usual"})
+    ann.agree(ann.submit(ann.client.get(row["url"]), {"search-operators": "usual"}))
     assert status() == 403
     assert "Anyone who makes a key" not in ann.client.get(DASHBOARD).text
 

@@ -48,10 +48,6 @@ def last_note():
     return Revision.objects.last().note
 
 
-def anyway(editor, page):
-    return editor.submit(page, {"anyway": " ".join(page.context["risks"])})
-
-
 class TestTheWholeSite:
     @pytest.fixture(params=["command", "observe/", "settings/"])
     def observe(self, request, run, ann, terms):
@@ -78,7 +74,10 @@ class TestTheWholeSite:
         told = observe(closed_too=True)
         assert status("/members/a") == 200
         assert "These closed paths are open to everyone: /members/, /private/." in told
-        assert "now open to everyone: /members/, /private/" in last_note()
+        assert Revision.objects.last().effect["changes"][:2] == [
+            "Readers at /private/: Closed → Open to all.",
+            "Readers at /members/: Log in or identify → Open to all.",
+        ]
 
     def test_the_choice_ends_with_the_observing(self, observe, run):
         observe(closed_too=True)
@@ -88,7 +87,7 @@ class TestTheWholeSite:
 
     def test_a_path_that_is_closed_meanwhile_is_enforced(self, observe, ann):
         observe(closed_too=False)
-        anyway(ann, ann.edit("/news/", {"unsigned": "challenge"}))
+        ann.agree(ann.edit("/news/", {"unsigned": "challenge"}))
         assert last_note() == "Changed /news/. Started enforcing /news/"
         assert status("/news/a") == 403
         ann.edit("/news/", {"unsigned": "allow"})
@@ -120,7 +119,8 @@ class TestTheWholeSite:
         form = ann.open("settings/")
         run("--observe", "--no-observe-closed")
         ann.submit(form, {"contact": "ann@news.example"})
-        assert (status("/members/a"), last_note()) == (403, "Changed the site settings")
+        assert status("/members/a") == 403
+        assert last_note() == "Changed the contact from none to mailto:ann@news.example"
 
 
 def test_a_site_that_is_observed_when_it_upgrades_goes_on_as_it_was(terms, ann):
@@ -143,24 +143,24 @@ class TestOnePath:
 
     def test_also_if_a_colleague_closed_it_meanwhile(self, ann):
         form, bob = ann.open("edit/", path="/news/"), Editor("bob")
-        anyway(bob, bob.edit("/news/", {"unsigned": "challenge"}))
+        bob.agree(bob.edit("/news/", {"unsigned": "challenge"}))
         assert "was not applied" in ann.submit(form, {"observe": "on"}).text
         assert status("/news/a") == 403
 
     def test_a_new_closed_path_under_it(self, ann):
-        anyway(ann, ann.add("/members/new/", {"unsigned": "challenge", "observe": "on"}))
+        ann.add("/members/new/", {"unsigned": "challenge", "observe": "on"})
         assert (last_note(), status("/members/new/a")) == ("Added /members/new/", 403)
 
     @pytest.mark.parametrize("path", ["/members/new/", "/*/long-enough/"])
     def test_a_new_open_path_under_it_is_asked_about(self, ann, path):
         page = ann.add(path, {"observe": "on"})
-        assert "opens to everyone pages that /members/" in page.text
+        assert f"pages that were closed: {path} (within /members/)" in page.text
         assert Revision.objects.count() == 1
-        anyway(ann, page)
+        ann.agree(page)
         assert last_note() == f"Added {path}. Started observing {path}"
 
     def test_pages_that_are_open_already_are_not_asked_about(self, ann):
-        anyway(ann, ann.add("/members/free/"))
+        ann.agree(ann.add("/members/free/"))
         ann.add("/members/free/more/")
         assert last_note() == "Added /members/free/more/"
 
@@ -173,7 +173,7 @@ class TestOnePath:
         ann.edit("/news/", {"observe": "on"})
         closed = TERMS.replace("Unsigned: allow", "Unsigned: challenge")
         page = ann.submit(ann.open("import/"), {"text": closed})
-        assert "no longer observed on their own: /news/." in page.text
+        assert "Readers who are not logged in cannot see /news/." in page.text
         assert "Started enforcing /news/" in run(text=closed)
         assert status("/news/a") == 403
 
@@ -185,7 +185,7 @@ class TestOnePath:
     def test_the_banner_names_the_site_and_spells_the_path(self, ann):
         ann.add("/fußball/", {"observe": "on"})
         page = ann.submit(ann.open("add-site/"), {"url": "shop.example"})
-        assert page.text.count("under /fußball/, unless a longer path applies") == 2
+        assert page.text.count("under /fußball/.") == 2
         assert "<b>https://shop.example:</b>" in page.text
         assert last_note().endswith("Started observing /fußball/")
 
@@ -202,7 +202,8 @@ class TestTheHistory:
     def test_an_import_s_settings_are_part_of_its_revision(self, run):
         run("--observe", "--contact=mailto:a@news.example", text=TERMS + "Path: /more/")
         assert [revision.note for revision in Revision.objects.order_by("pk")[1:]] == [
-            "Imported. Changed the site settings. Started observing the whole site"
+            "Imported. Changed the contact from none to mailto:a@news.example. "
+            "Started observing the whole site"
         ]
 
     def test_a_new_site_that_ends_the_observing_at_its_address(self, run):
@@ -225,7 +226,7 @@ class TestTheHistory:
     def test_a_roll_back_says_that_a_closed_path_comes_back_enforced(self, ann):
         ann.edit("/members/", BOTH)
         asked, told = self.remove_and_restore(ann, "/members/")
-        assert "no longer observed on their own: /members/." in asked
+        assert "Readers who are not logged in cannot see /members/." in asked
         assert last_note() in told
         assert "Restored /members/ as closed, and no longer observed" in last_note()
         assert status("/members/a") == 403
@@ -233,6 +234,6 @@ class TestTheHistory:
     def test_a_roll_back_leaves_the_mode_of_a_path_that_stayed(self, ann):
         ann.edit("/news/", {"observe": "on"})
         observed = Origin.objects.get().revision
-        ann.edit("/news/", {"observe": None, "train-ai-amount": "0.005"})
+        ann.agree(ann.edit("/news/", {"observe": None, "train-ai-amount": "0.005"}))
         ann.confirm(ann.open(f"history/{observed.pk}/roll-back/"))
         assert training_status() == 402

@@ -1,6 +1,6 @@
 """Showing what a change would do, and applying it only to the terms that it was shown against."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,14 +13,13 @@ from django.utils.translation import gettext_lazy as _
 from ...models import Origin
 from ...protocol.terms_txt import TermsError
 from ...publishing.changes import Outline, changed_paths
+from ...publishing.effects import InForce
 from ...publishing.licences import text_of
-from ...publishing.notes import about_paths
 from ...publishing.payability import Payability
-from ...publishing.rules import generated_paths
 from .inputs import readable
 from .licence_diff import compare
 from .page import PER_PAGE, Page
-from .wording import NOT_STATED, WARNINGS, WAYS_TO_PAY, describe, describe_payments, new_warnings
+from .wording import NOT_STATED, WAYS_TO_PAY, describe, describe_payments
 
 
 class PathChange(NamedTuple):
@@ -57,9 +56,7 @@ def _path_change(
         for key, (label, words) in (now or was).items()
         if was.get(key) != now.get(key) and ((was and now) or words != str(NOT_STATED))
     ]
-    warnings: list[Any] = [WARNINGS[each] for each in new_warnings(old, new)] if new else []
-    if new and payability:
-        warnings += payability.warnings_for(new)
+    warnings: list[Any] = payability.warnings_for(new) if new and payability else []
     return PathChange(readable(path), old is None, new is None, lines, warnings)
 
 
@@ -80,16 +77,9 @@ class Confirming(Page):
         return Outline.of(self.origin.revision.text if self.origin.revision else "")
 
     def confirm(
-        self,
-        proposed: Outline,
-        apply: Callable[[Origin], object],
-        carried: Mapping[str, str] | None = None,
-        unmarked: Collection[str] = (),
+        self, apply: Callable[[Origin], object], carried: Mapping[str, str] | None = None
     ) -> HttpResponse:
-        """Show the differences or, once they are confirmed, `apply` them. `carried` is reposted.
-
-        `unmarked` are the observed paths that the change would leave closed, and so not observed.
-        """
+        """Show what `apply` would do or, once that is confirmed, do it. `carried` is reposted."""
         data = self.request.POST
         page_number = data.get("p")
         try:
@@ -98,6 +88,9 @@ class Confirming(Page):
                     if data.get("version") != version_of(origin):
                         raise _Outdated
                     apply(origin)
+                    published = InForce.of(Origin.objects.filter(pk=origin.pk).first()).outline
+                for caveat in self.caveats(published):
+                    messages.warning(self.request, caveat)
                 return self.to_grid()
             if page_number and data.get("version") != version_of(self.origin):
                 raise _Outdated
@@ -108,17 +101,27 @@ class Confirming(Page):
             )
             messages.error(self.request, text)
             page_number = None
+        except TermsError:
+            # The rehearsal fails in the same way, and says why.
+            pass
+        try:
+            revisions = self.rehearse(apply)
         except TermsError as error:
             messages.error(self.request, gettext("Nothing was published: %s.") % error)
-        if self.origin.pk:
-            kept = generated_paths(self.origin) - proposed.sections.keys()
-            proposed = proposed.taking(kept, self.current)
-        text = gettext("These paths will be closed, and no longer observed on their own: %s.")
+            return self.render("confirm", is_refused=True)
+        own = [each for each in revisions if self.is_own(each)]
+        proposed = Outline.of(own[-1].text) if own else self.current
         return self.render(
             "confirm",
-            warnings=about_paths((text, unmarked)),
+            warnings=self.caveats(proposed),
             lead=self.lead,
-            button=self.button,
+            button=self.button if revisions else None,
+            notes=[each.note for each in revisions if each.note],
+            effect=self.effect_of(revisions),
             carried={**(carried or {}), "version": version_of(self.origin)},
             **diff(self.current, proposed, page_number, Payability()),
         )
+
+    def caveats(self, published: Outline) -> list[str]:
+        """Say what stays as it is, although the editor may expect it to change."""
+        return []

@@ -8,8 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ...models import Origin, Revision
 from ...publishing.changes import Outline
-from ...publishing.modes import keep_observed
-from ...publishing.publisher import roll_back, typed_terms
+from ...publishing.publisher import roll_back
 from .confirming import Confirming, diff
 from .page import Page
 
@@ -38,6 +37,7 @@ class RevisionChanges(Page):
         previous = revisions.filter(pk__lt=pk).values_list("text", flat=True).first() or ""
         return self.render(
             revision=revision,
+            effect=revision.effect,
             roll_back_url=self.url("roll_back", pk),
             **diff(Outline.of(previous), Outline.of(revision.text), request.GET.get("p")),
         )
@@ -56,11 +56,6 @@ class RollBack(Confirming):
     def get(self, request: HttpRequest, pk: int) -> HttpResponse:
         revision = get_object_or_404(_revisions(self.origin), pk=pk)
         note = gettext("Rolled back to %s") % revision.terms_id
-        blocks = typed_terms(revision).blocks
-        return self.confirm(
-            Outline.of(revision.text).taking(revision.generated, Outline.of("")),
-            lambda origin: roll_back(revision, author=self.author, note=note),
-            unmarked=keep_observed(self.origin, blocks, revision.observed)[1],
-        )
+        return self.confirm(lambda origin: roll_back(revision, author=self.author, note=note))
 
     post = get

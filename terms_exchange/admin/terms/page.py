@@ -1,7 +1,8 @@
 """What every terms page does: check the permission, find the site, and show the tabs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from typing import Any, ClassVar
 from urllib.parse import urlencode
 
@@ -10,8 +11,10 @@ from django.contrib.admin import AdminSite, site
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page as PageOfRows
 from django.core.paginator import Paginator
+from django.db import router, transaction
 from django.db.models import Max, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import NoReverseMatch, reverse
 from django.utils.translation import gettext
@@ -20,12 +23,14 @@ from django.views import View
 
 from ...models import Generation, Origin, PathRule, Revision
 from ...publishing.publisher import default_origin
+from ...publishing.reports import Report, on_site
 from ...runtime import worker
 from ...runtime.sites import Site
 from ...runtime.snapshot import Snapshot
 
 URL_PREFIX = "terms_exchange_pathrule_"
 PER_PAGE = 50
+CHANGES_IN_A_MESSAGE = 4
 
 _TABS = {
     "changelist": _("Paths"),
@@ -41,6 +46,20 @@ _TABS = {
 
 def may_edit(request: HttpRequest) -> bool:
     return request.user.has_perm("terms_exchange.change_terms")
+
+
+class Risky(Exception):
+    """The edit would lock somebody out or let them in, and the editor has not said to go on."""
+
+    def __init__(self, risks: dict[str, str], changes: list[str]) -> None:
+        super().__init__(*risks.values())
+        self.context: dict[str, Any] = {"risks": risks, "effect": {"changes": changes}}
+
+
+def _briefly(changes: list[str]) -> list[str]:
+    # Messages are kept in a cookie.
+    shown = changes[:CHANGES_IN_A_MESSAGE]
+    return shown if shown == changes else [*shown, gettext("The history has the rest.")]
 
 
 class Page(View):
@@ -81,25 +100,64 @@ class Page(View):
         return next((site for site in snapshot.sites if site.pk == self.origin.pk), None)
 
     @contextmanager
-    def editing(self) -> Iterator[Origin]:
-        """Hold the lock on all terms, and report what was published once that is certain."""
-        with Generation.locked():
-            origin = Origin.objects.get(pk=self.origin.pk) if self.origin.pk else default_origin()
-            before = Revision.objects.aggregate(last=Max("pk"))["last"] or 0
+    def editing(self, *, asks: bool = False) -> Iterator[Origin]:
+        """Hold the lock on all terms, and report what was published once that is certain.
+
+        With `asks`, a warning that the editor has not yet accepted undoes it all, as `Risky`.
+        """
+        with self._publishing() as (origin, published):
             yield origin
+            if asks:
+                self._check_warnings(list(published.all()))
+            revisions = list(published)
+        for revision in revisions:
+            if revision.origin == origin:
+                text = gettext("Published: %(change)s.")
+            else:
+                text = gettext("Published for %(site)s: %(change)s.")
+            change = revision.note or gettext("Changed the terms")
+            said = text % {"site": revision.origin, "change": change}
+            messages.success(self.request, " ".join([said, *_briefly(revision.effect["changes"])]))
+        if not revisions:
+            messages.info(self.request, self.unchanged())
+
+    def rehearse(self, apply: Callable[[Origin], object]) -> list[Revision]:
+        """Return the revisions that `apply` would publish, by running it and rolling it back."""
+        with self._publishing() as (origin, published):
+            apply(origin)
+            revisions = list(published.defer(None))
+            transaction.set_rollback(True, router.db_for_write(Generation))
+        return revisions
+
+    @contextmanager
+    def _publishing(self) -> Iterator[tuple[Origin, QuerySet[Revision]]]:
+        with Generation.locked():
+            pk = self.origin.pk
+            origin = get_object_or_404(Origin, pk=pk) if pk else default_origin()
+            before = Revision.objects.aggregate(last=Max("pk"))["last"] or 0
             # On any site, because a page's terms can hold on several.
             newer = Revision.objects.filter(pk__gt=before).order_by("pk")
-            published = list(newer.select_related("origin").defer("text"))
-        for revision in published:
-            if revision.origin == origin:
-                text = gettext("Published: %(change)s")
-            else:
-                text = gettext("Published for %(site)s: %(change)s")
-            messages.success(
-                self.request, text % {"site": revision.origin, "change": revision.note}
-            )
-        if not published:
-            messages.info(self.request, self.unchanged())
+            yield origin, newer.select_related("origin").defer("text")
+
+    def effect_of(self, revisions: Iterable[Revision]) -> Report:
+        """Join the revisions' reports. Where there are several sites, each sentence names one."""
+        joined: Report = {"changes": [], "warnings": []}
+        for revision in revisions:
+            is_named = len(self.origins) > 1 or not self.is_own(revision)
+            site = (revision.origin.url or gettext("Default site")) if is_named else ""
+            for part in ("changes", "warnings"):
+                joined[part] += [on_site(site, text) for text in revision.effect.get(part, ())]
+        return joined
+
+    def is_own(self, revision: Revision) -> bool:
+        return self.origin.pk in (None, revision.origin_id)
+
+    def _check_warnings(self, revisions: Iterable[Revision]) -> None:
+        # By digest, so that a yes holds only for the warnings that were shown.
+        warnings = self.effect_of(revisions)["warnings"]
+        risks = {sha256(text.encode()).hexdigest()[:16]: text for text in warnings}
+        if risks.keys() - set(self.request.POST.get("anyway", "").split()):
+            raise Risky(risks, self.effect_of(revisions)["changes"])
 
     def unchanged(self) -> str:
         return gettext("Nothing changed, so nothing was published.")

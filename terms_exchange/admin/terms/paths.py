@@ -1,6 +1,5 @@
 """Adding, changing and removing one path."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -16,44 +15,22 @@ from ...protocol.advice import advise
 from ...protocol.terms import Block
 from ...protocol.terms_txt import TermsError
 from ...protocol.urls import authority_of
-from ...publishing.changes import Outline
 from ...publishing.merging import Conflict, Values, block_of, merge, values_of
-from ...publishing.modes import closed_above
-from ...publishing.notes import some_of
+from ...publishing.notes import join_notes
 from ...publishing.payability import Payability
 from ...publishing.presets import Preset, preset_block
 from ...publishing.publisher import publish
 from ...publishing.rules import read_blocks, write_block
 from .confirming import Confirming
 from .inputs import readable
-from .page import Page
+from .page import Page, Risky
 from .path_form import PathForm
-from .wording import WARNINGS, describe, new_warnings
+from .wording import WARNINGS, describe
 
 _NOT_OBSERVED = _(
     "“Observe only” was not applied, because it would open this closed path to everyone. "
     "If you want that, tick “Observe it even if it is closed” too."
 )
-
-
-class _Risky(Exception):
-    """The edit would lock somebody out or let them in, and the editor has not said to go on."""
-
-
-def check_risks(
-    request: HttpRequest,
-    before: Block | None,
-    after: Block,
-    opened: Collection[str] = (),
-) -> None:
-    """Ask before `after` is published. `opened` are the closed paths whose pages it would open."""
-    risks: dict[str, Any] = {each.name: WARNINGS[each] for each in new_warnings(before, after)}
-    if opened:
-        risks["OPENS_CLOSED_PAGES"] = gettext(
-            "This opens to everyone pages that %s keeps closed, also in observe mode."
-        ) % some_of([readable(path) for path in opened])
-    if risks.keys() - set(request.POST.get("anyway", "").split()):
-        raise _Risky(risks)
 
 
 def _block_in(row: PathRule) -> Block:
@@ -72,10 +49,10 @@ class AddPath(Page):
         if not form.is_valid():
             return self.render(form=form)
         try:
-            with self.editing() as origin:
+            with self.editing(asks=True) as origin:
                 self.save(origin, form)
-        except _Risky as risky:
-            return self.render(form=form, risks=risky.args[0])
+        except Risky as risky:
+            return self.render(form=form, **risky.context)
         except Conflict as conflict:
             form.accept({key: conflict.current[key] for key in conflict.keys})
             return self.render(form=form, conflicts=_explain(conflict, form.values))
@@ -85,7 +62,7 @@ class AddPath(Page):
             form.add_error(None, str(error))
         else:
             if form.values["observe"] and not block_of(form.values).observed:
-                messages.warning(request, _NOT_OBSERVED)
+                messages.warning(request, str(_NOT_OBSERVED))
             for warning in Payability().warnings_for(block_of(form.values)):
                 messages.warning(request, warning)
             return self.to_grid()
@@ -109,14 +86,7 @@ class AddPath(Page):
         if origin.path_rules.filter(path=block.path).exclude(pk=row.pk).exists():
             taken = gettext("%s already has terms. Change them there, or choose another path.")
             raise ValidationError({"path": taken % readable(block.path)})
-        # Moved to another path, old terms lock out new pages.
-        in_place = before if before and before.path == block.path else None
-        opened = []
-        if not in_place and (block.observed or not block.is_closed):
-            others = read_blocks(origin.path_rules.exclude(pk=row.pk))
-            opened = closed_above(origin, block.path, others)
-        check_risks(self.request, in_place, block, opened)
-        note = _note(before, block) % {"path": readable(block.path)}
+        note = _note(before, block)
         publish(origin, lambda: write_block(row, block), author=self.author, note=note)
 
     def _row_to_save(self, origin: Origin, form: PathForm) -> PathRule:
@@ -171,7 +141,7 @@ class RemovePath(Confirming):
             rows = origin.path_rules.filter(path=path, source="")
             publish(origin, rows.delete, author=self.author, note=note)
 
-        return self.confirm(self.current.taking([path], Outline.of("")), remove)
+        return self.confirm(remove)
 
     post = get
 
@@ -182,10 +152,17 @@ def _asked_path(request: HttpRequest) -> str:
 
 
 def _note(before: Block | None, after: Block) -> str:
+    path = readable(after.path)
     if before is None:
-        return gettext("Added %(path)s")
+        return gettext("Added %s") % path
+    notes = []
+    if before.path != after.path:
+        names = {"before": readable(before.path), "after": path}
+        notes.append(gettext("Renamed %(before)s to %(after)s") % names)
+    if not before.says_the_same_as(after):
+        notes.append(gettext("Changed %s") % path)
     # `publish` adds any change of mode.
-    return gettext("Changed %(path)s") if before != after else ""
+    return join_notes(*notes)
 
 
 def _explain(conflict: Conflict, mine: Values) -> list[tuple[Any, str, str]]:

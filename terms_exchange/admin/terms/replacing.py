@@ -1,6 +1,5 @@
 """Setting many terms at once, from a preset or from a file."""
 
-from dataclasses import replace
 from typing import Any
 
 from django import forms
@@ -15,12 +14,9 @@ from ...models import Origin
 from ...payments import registry
 from ...protocol import terms_txt
 from ...protocol.money import Price
-from ...protocol.terms import Terms
-from ...publishing.changes import Outline
 from ...publishing.licences import licence_after_import
-from ...publishing.modes import keep_observed
 from ...publishing.notes import some_of
-from ...publishing.presets import DEFAULT_PRICE, Preset, apply_preset, preset_block
+from ...publishing.presets import DEFAULT_PRICE, Preset, apply_preset
 from ...publishing.publisher import import_terms, routed_blocks
 from .. import labels
 from .confirming import Confirming
@@ -85,9 +81,7 @@ class Presets(Confirming):
             return self.render(form=form, lead=self.lead)
         preset = Preset(form.cleaned_data["preset"])
         note = gettext("Applied the preset “%s”") % _PRESETS[preset][0]
-        outline = Outline.of(terms_txt.write(Terms((preset_block(preset, form.price),))))
         return self.confirm(
-            self.current.taking(["/"], outline),
             lambda origin: apply_preset(
                 origin, preset, price=form.price, author=self.author, note=note
             ),
@@ -147,11 +141,8 @@ class Import(Confirming):
             return self.render(form=form, lead=self.lead)
         terms, mount = form.terms, mount_of(request)
         try:
-            routed = replace(
-                terms,
-                blocks=routed_blocks(self.origin, terms, mount),
-                licence_id=licence_after_import(self.origin, terms),
-            )
+            routed_blocks(self.origin, terms, mount)
+            licence_after_import(self.origin, terms)
         except terms_txt.TermsError as error:
             form.add_error(None, str(error))
             return self.render(form=form, lead=self.lead)
@@ -163,6 +154,4 @@ class Import(Confirming):
             note = gettext("Imported a file")
             import_terms(origin, terms, mount=mount, author=self.author, note=note)
 
-        proposed = Outline.of(terms_txt.write(routed))
-        unmarked = keep_observed(self.origin, routed.blocks)[1]
-        return self.confirm(proposed, apply, {"text": terms_txt.write(terms)}, unmarked)
+        return self.confirm(apply, {"text": terms_txt.write(terms)})

@@ -1,6 +1,7 @@
 """A site's addresses, contact, ways to pay and observe mode."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -16,12 +17,11 @@ from ...payments import registry
 from ...protocol.terms_txt import check_link
 from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
 from ...publishing.merging import Conflict, Values, merge
-from ...publishing.modes import Mode, set_observing
-from ...publishing.notes import some_of
+from ...publishing.modes import set_observing
 from ...publishing.origins import check_addresses
 from ...publishing.publisher import add_origin, publish
-from .inputs import MergingForm, check_observe_choices, readable, split_address
-from .page import Page
+from .inputs import MergingForm, check_observe_choices, split_address
+from .page import Page, Risky
 from .wording import WAYS_TO_PAY, describe_payments
 
 _SETTINGS = ("url", "aliases", "contact", "observe", "observe_closed", "payments")
@@ -137,9 +137,11 @@ class Settings(Page):
             ]
             mine = {name: form.cleaned_data.get(name) for name in _SETTINGS} | {"payments": lines}
             try:
-                with self.editing() as origin:
+                with self.editing(asks=True) as origin:
                     self._save(origin, merge(form.cleaned_data["loaded"], mine, _values_of(origin)))
                 return self.to_grid()
+            except Risky as risky:
+                return self.render(form=form, payments=payments, **risky.context)
             except Conflict as conflict:
                 form.accept({key: conflict.current[key] for key in conflict.keys})
                 conflicts = [
@@ -164,8 +166,7 @@ class Settings(Page):
                 setattr(origin, name, value)
             check_addresses(origin)
 
-        is_changed = any(getattr(origin, name) != value for name, value in values.items())
-        note = gettext("Changed the site settings") if is_changed or not origin.revision else ""
+        note = "" if origin.revision_id else gettext("Set up the site")
         publish(origin, edit, author=self.author, note=note)
 
 
@@ -180,19 +181,26 @@ class Observe(Page):
     title = _("Observe mode")
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        mode = Mode.of(self.origin) if self.origin.pk else Mode()
-        return self.render(mode=mode, closed=some_of(sorted(map(readable, mode.kept_closed))))
+        """Show what the button would do, and what observing closed paths too would add."""
+        observe = not self.origin.observe
+        effect = self.effect_of(self.rehearse(partial(self._set, observe, None)))
+        has_paths = self.rows.exists()
+        opened = None
+        if observe and has_paths:
+            wider = self.effect_of(self.rehearse(partial(self._set, True, True)))["changes"]
+            opened = [text for text in wider if text not in effect["changes"]]
+        return self.render(effect=effect, has_paths=has_paths, opened=opened)
 
     def post(self, request: HttpRequest) -> HttpResponse:
         observe = request.POST.get("observe") == "on"
         closed_too = True if "observe_closed" in request.POST else None
         with self.editing() as origin:
-            publish(
-                origin,
-                lambda: set_observing(origin, observe, closed_too=closed_too),
-                author=self.author,
-            )
+            self._set(observe, closed_too, origin)
         return self.to_grid()
+
+    def _set(self, observe: bool, closed_too: bool | None, origin: Origin) -> None:
+        edit = partial(set_observing, origin, observe, closed_too=closed_too)
+        publish(origin, edit, author=self.author)
 
 
 class NewSiteForm(forms.Form):

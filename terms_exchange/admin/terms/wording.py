@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from ...protocol.advice import Advice, advise
-from ...protocol.terms import Action, Block, Purpose, Rule, Use
+from ...protocol.advice import Advice
+from ...protocol.terms import Action, Block, Purpose, Rule
+from ...publishing.labels import conditions_of
 from .. import labels
 
 NOT_STATED = _("Not stated")
@@ -35,11 +35,8 @@ class Summary(NamedTuple):
 def summarize(rule: Rule | None) -> Summary:
     if rule is None:
         return Summary(NOT_STATED)
-    conditions: list[Any] = [] if rule.use is Use.FULL else [labels.USES[rule.use]]
-    conditions += [gettext("For subscribers: %s") % scope for scope in sorted(rule.scopes)]
-    if rule.approved_only:
-        conditions.append(gettext("Approved operators only"))
-    return Summary(rule.price or labels.ACTIONS[rule.action], _TONES[rule.action], conditions)
+    headline = rule.price or labels.ACTIONS[rule.action]
+    return Summary(headline, _TONES[rule.action], conditions_of(rule))
 
 
 def describe(block: Block | None) -> dict[str, tuple[Any, str]]:
@@ -56,8 +53,3 @@ def describe(block: Block | None) -> dict[str, tuple[Any, str]]:
 
 def describe_payments(payments: Sequence[Sequence[Any]]) -> str:
     return ", ".join(f"{method.capitalize()}: {url}" for method, url in payments)
-
-
-def new_warnings(before: Block | None, after: Block) -> list[Advice]:
-    known = set(advise(before)) if before else set()
-    return [advice for advice in advise(after) if advice not in known]

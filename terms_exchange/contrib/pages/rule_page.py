@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from ...admin.terms.inputs import readable
 from ...admin.terms.page import may_edit
 from ...admin.terms.path_form import PathForm
-from ...admin.terms.paths import AddPath, check_risks
+from ...admin.terms.paths import AddPath
 from ...admin.terms.wording import describe
 from ...models import Origin
 from ...protocol.paths import Matcher
@@ -108,7 +108,6 @@ class EditRule(AddPath):
         # Read again under the lock. Only what the editor changed replaces what is in force now.
         values = form.values = merge(form.cleaned_data["loaded"], form.values, self.blank())
         block = block_of(values)
-        check_risks(self.request, self.before, block)
         note = gettext("Set the terms of “%s”") % self.label.title
         attach(
             self.key, block, opens_private=values["opens_private"], author=self.author, note=note

@@ -77,6 +77,10 @@ class Command(BaseCommand):
             self.stdout.write(f"Published {revision} for {origin}: {len(terms.blocks):,} path(s).")
             if revision.note != NOTE:
                 self.stdout.write(f"{revision.note}.")
+            for sentence in revision.effect["changes"]:
+                self.stdout.write(sentence)
+            for sentence in revision.effect["warnings"]:
+                self.stdout.write(sentence, self.style.WARNING)
         for each in restricted:
             self.stdout.write(f"line {each.line}: {each}.")
         if origin.licence_id and not (licence or terms.licence_id):
@@ -138,8 +142,6 @@ def _import(
         set_observing(origin, options["observe"], closed_too=options["observe_closed"])
 
     notes = [NOTE]
-    if previous and any(getattr(origin, name) != value for name, value in settings.items()):
-        notes.append("Changed the site settings")
     if origin != first and not previous and first.observe and not options["observe"]:
         notes.append("Started enforcing at this address, which was observed with the first site")
     revision = import_terms(

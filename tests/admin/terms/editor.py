@@ -33,6 +33,10 @@ class Editor:
     def add(self, path, changes=None):
         return self.submit(self.open("add/"), {"path": path, **(changes or {})})
 
+    def agree(self, page, changes=None):
+        """Answer yes to "Is this what you want?"."""
+        return self.submit(page, {"anyway": " ".join(page.context["risks"]), **(changes or {})})
+
     def confirm(self, page):
         return self.submit(page, {"apply": "1"})
 

@@ -34,7 +34,7 @@ def test_closing_a_path_warns_first_and_limits_free_lines_to_approved_operators(
     page = ann.edit("/news/", {"unsigned": "challenge", "agent-scope": "read:news"})
     assert "Readers who are not logged in cannot see" in page.text
     assert Revision.objects.count() == 1
-    page = ann.submit(page, {"anyway": "READERS_LOCKED_OUT", "research-operators": "any"})
+    page = ann.agree(page, {"research-operators": "any"})
     assert "Any crawler that signs" in page.text
     ann.submit(page, {"anyway": " ".join(page.context["risks"])})
     assert section("/news/") == [
@@ -119,7 +119,7 @@ def test_observing_one_path(ann, client):
     assert client.get("/private/a").status_code == 200
     assert client.get("/members/a").status_code == 403
     assert [row["path"] for row in ann.open(observed="on").context["rows"]] == ["/private/"]
-    assert "Observe mode is on" not in ann.edit("/private/", {"observe": None}).text
+    assert "Observe mode is on" not in ann.agree(ann.edit("/private/", {"observe": None})).text
 
 
 def test_a_generated_rule_is_read_only(ann):
@@ -143,7 +143,7 @@ class TestTwoEditors:
 
     def test_on_different_parts_of_one_line(self, ann, bob):
         form = bob.open("edit/", path="/news/")
-        ann.edit("/news/", {"train-ai-amount": "0.005", "path": "/latest/"})
+        ann.agree(ann.edit("/news/", {"train-ai-amount": "0.005", "path": "/latest/"}))
         bob.submit(form, {"train-ai-use": "reference"})
         assert f"{TRAINING} use=reference" in section("/latest/")
 
@@ -179,5 +179,5 @@ class TestTwoEditors:
         ann.confirm(ann.open("remove/", path="/news/"))
         page = bob.submit(form, {"train-ai-amount": "0.005"})
         assert "Someone removed this path" in page.text
-        bob.submit(page)
+        bob.agree(bob.submit(page))
         assert TRAINING in section("/news/")
