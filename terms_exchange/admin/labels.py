@@ -32,7 +32,7 @@ REFUSALS: Labels = {
     Code.PAYMENT_INSUFFICIENT: _("Paid too little"),
     Code.VOUCHER_SPENT: _("Voucher already spent"),
     Code.PAYMENT_SPENT: _("Payment already used"),
-    Code.CREDIT_EXHAUSTED: _("Credit limit reached"),
+    Code.CREDIT_EXHAUSTED: _("Out of credit or prepaid money"),
     Code.SIGNATURE_REQUIRED: _("Asked to identify itself"),
     Code.UNSIGNED_DENIED: _("Closed to unidentified visitors"),
     Code.PURPOSE_DENIED: _("Purpose not allowed"),

@@ -186,6 +186,14 @@ def test_a_correction_is_a_line_on_the_next_statement_only(statement, at):
     assert owed() == 0
 
 
+def test_an_account_with_no_credit_can_use_up_a_credit_note(crawler, statement):
+    books.mark_paid(statement)
+    books.correct(statement, -2000, "Never arrived")
+    set_account("--credit-limit=0")
+    assert [buy(crawler).status_code for _ in range(2)] == [200, 402]
+    assert owed() == 0
+
+
 def test_archiving_leaves_what_is_still_to_be_billed(crawler, account, at, tmp_path):
     def archive():
         manage("terms_log", "archive", "--before=2026-12-01", f"--output={tmp_path}")

@@ -2,6 +2,9 @@
 
 import secrets
 
+from django.db import router, transaction
+
+from ...models import Generation
 from ...protocol.money import Price
 from ...protocol.payment_formats import AccountFormat
 from . import journal
@@ -48,3 +51,5 @@ def record_transfer(
 def _add_to_balance(statement: Statement, micros: int) -> None:
     if statement.payment == AccountFormat.name:
         Balance.add(statement.payer, statement.currency, micros)
+        # Workers must learn of a debt below zero, which an account with no credit can spend.
+        transaction.on_commit(Generation.advance, using=router.db_for_write(Balance))

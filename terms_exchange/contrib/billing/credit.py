@@ -38,7 +38,7 @@ class Accounts(AccountFormat, paying.AccountMethod):
 
     def is_offered(self, sale: Sale) -> bool:
         account = self._account_of(sale)
-        if account is None or not account.has_credit:
+        if account is None or not self._buys_on_credit(account):
             return False
         return account.standing_agreement or super().is_offered(sale)
 

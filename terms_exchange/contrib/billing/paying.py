@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from ...payments.contract import Code, Example, PaymentMethod, Price, Refusal, Sale, Step
 from ...protocol.bids import MAX_PRICE, CrawlerError, price_header, read_bid
 from ...runtime.notices import notify
-from .models import Account
+from .models import Account, Balance
 
 # Those of the licensing page's other commands.
 _SIGNER_OPTIONS = '--key bot.key --operator "$OPERATOR"'
@@ -18,6 +18,13 @@ class AccountMethod(PaymentMethod):
         # Strangers' empty accounts are left out, so that they cannot slow the loading of terms.
         accounts = Account.objects.filter(is_provisional=False).defer("contact", "email")
         self._accounts = {account.operator: account for account in accounts}
+        self._credit_notes = set(Balance.objects.filter(owed__lt=0).values_list("pk", flat=True))
+
+    def _buys_on_credit(self, account: Account) -> bool:
+        """One with a limit of zero can still use up what a correction left in its favour."""
+        if account.has_credit or not self._credit_notes:
+            return account.has_credit
+        return Balance.key_of(account.operator, account.currency) in self._credit_notes
 
     def _account_of(self, sale: Sale) -> Account | None:
         return self._accounts.get(sale.operator) if sale.is_own_host else None

@@ -62,7 +62,7 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
             return has_bid and sale.is_own_host and self._look_up(sale.operator) is not None
         if not (has_bid or account.standing_agreement):
             return False
-        return not account.has_credit or self._balance_covers(sale)
+        return not self._buys_on_credit(account) or self._balance_covers(sale)
 
     def advice(self, sale: Sale) -> str:
         account = self._account_of(sale)
@@ -135,7 +135,7 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
 
     def _why_no_room(self, sale: Sale) -> Refusal:
         account = self._account_of(sale)
-        if account and account.has_credit:
+        if account and self._buys_on_credit(account):
             # Another request took the last of it after this one had been given its method.
             detail = "Your prepaid balance has just run out. Send this again to buy on credit."
             return Refusal(Code.RATE_LIMITED, detail, retry_after=1)
