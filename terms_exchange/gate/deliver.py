@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from time import time
 from typing import Any
 
+from django.db import Error
 from django.http import HttpResponse, HttpResponseBase
 
 from ..blocking import before_blocking
@@ -17,6 +18,7 @@ from ..protocol.encoding import compact_json
 from ..protocol.export import Signatory
 from ..protocol.keys import PrivateKey
 from ..protocol.receipts import Basis, Charge, receipt_claims, sign_receipt
+from ..protocol.refusals import Code, Refusal
 from ..runtime.tallies import Result
 from ..signals import receipt_issued
 from .authorize import is_preflight
@@ -32,6 +34,10 @@ REST_OF_RECEIPT_BYTES = 720
 
 _BASES = {Kind.EXCHANGE: Basis.DECLARED, Kind.IDENTIFIED: Basis.ASSIGNED}
 _PREFLIGHT_HEADERS = ("access-control-", "allow", "vary")
+_PAID_AND_UNRECORDED = (
+    "Your payment went through, and the site could not store its receipt. Do not pay again: "
+    "send the same request with the same payment in a moment."
+)
 
 
 async def deliver(
@@ -69,7 +75,12 @@ async def deliver(
     )
     if payment and payment.is_held:
         headers = await _collect(visit, payment, claims, response)
-        receipt = await visit.write(_settle, visit, payment, signatory, claims, key, response)
+        try:
+            receipt = await visit.write(_settle, visit, payment, signatory, claims, key, response)
+        except Error as error:
+            if isinstance(payment.method, RemoteMethod):
+                raise Refusal(Code.PAYMENT_PENDING, _PAID_AND_UNRECORDED, retry_after=5) from error
+            raise
         for name, value in headers.items():
             response[name] = value
         response["crawler-charged"] = price_header(payment.sale.price)

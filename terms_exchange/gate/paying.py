@@ -48,7 +48,7 @@ async def release(visit: Visit) -> None:
     if payment and payment.is_held:
         await _undo(visit, partial(payment.method.release, payment.sale, payment.offer))
         if isinstance(payment.method, RemoteMethod):
-            await visit.call(count_failed_payment, visit)
+            await visit.call(count_failed_payment, visit.request, visit.now)
     if attempt and attempt.is_open:
         await _undo(visit, attempt.undo)
 
@@ -86,7 +86,7 @@ async def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
 async def _hold(visit: Visit, payment: Payment) -> None:
     method = payment.method
     if isinstance(method, RemoteMethod):
-        await visit.call(check_failed_payments, visit)
+        await visit.call(check_failed_payments, visit.request, visit.now)
     visit.payment = payment
     await _write_with_nonce(visit, partial(method.hold, payment.sale, payment.offer))
     payment.is_held = True

@@ -2,8 +2,11 @@
 
 from math import ceil
 
+from django.http import HttpRequest
+
 from ..protocol.botauth import SignedRequest
 from ..protocol.refusals import Code, Refusal
+from ..runtime import worker as workers
 from ..stores.meter import seconds_left
 from .peers import address_bucket
 from .visit import Visit
@@ -40,18 +43,18 @@ def use_allowance(visit: Visit, signed: SignedRequest, receipt: str) -> None:
         _count(visit, ceil((len(receipt) + _evidence_bytes(signed)) / RECEIPT_BYTES))
 
 
-def check_failed_payments(visit: Visit) -> None:
-    if count_failed_payment(visit, 0) >= FAILED_PAYMENTS_A_MINUTE:
+def check_failed_payments(request: HttpRequest, now: float) -> None:
+    if count_failed_payment(request, now, 0) >= FAILED_PAYMENTS_A_MINUTE:
         raise Refusal(
             Code.RATE_LIMITED,
             "Too many payments from your address were refused or bought nothing; wait a little.",
-            retry_after=seconds_left(MINUTE, visit.now),
+            retry_after=seconds_left(MINUTE, now),
         )
 
 
-def count_failed_payment(visit: Visit, amount: int = 1) -> int:
-    name = f"payments {address_bucket(visit.request)}"
-    return visit.worker.meter.add(name, amount, period=MINUTE, now=visit.now)
+def count_failed_payment(request: HttpRequest, now: float, amount: int = 1) -> int:
+    name = f"payments {address_bucket(request)}"
+    return workers.current().meter.add(name, amount, period=MINUTE, now=now)
 
 
 def _evidence_bytes(signed: SignedRequest) -> int:

@@ -161,7 +161,7 @@ def test_a_receipt_that_cannot_be_stored_leaves_the_payment_on_record(send, payi
 
     with monkeypatch.context() as patch:
         patch.setattr(deliver, "record", fail)
-        assert refusal(send(PAGE, paying)) == (503, "store-unavailable")
+        assert refusal(send(PAGE, paying)) == PENDING
     assert states() == ["paid"]
     assert send(PAGE, paying).content == STORY
 

@@ -4,12 +4,13 @@ from time import time
 
 import pytest
 from django.contrib.auth.models import User
+from eth_hash.auto import keccak
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from mpp import Challenge, Receipt
 from x402.http.utils import decode_payment_required_header, decode_payment_response_header
 
-from terms_exchange.contrib.wallets.models import RevokedPayer
+from terms_exchange.contrib.wallets.models import Payment, RevokedPayer
 from terms_exchange.gate import strangers
 from terms_exchange.models import Generation, PathRule, PendingReceipt
 from terms_exchange.payments import registry
@@ -110,6 +111,25 @@ def test_an_mpp_payment_is_good_only_for_the_url_of_its_challenge(send, wallet):
     assert "no challenge of this site for this URL" in response.json()["detail"]
 
 
+def test_an_mpp_client_that_follows_the_draft_pays_too(send, wallet, monkeypatch):
+    def packed(challenge_id, realm):
+        return f"0x{keccak(f'{challenge_id}{realm}'.encode()).hex()}"
+
+    monkeypatch.setattr("mpp.methods.evm.client.challenge_hash", packed)
+    asking = send(PAGE).headers
+    response = send(PAGE, wallet.mpp(asking))
+    assert response.content == STORY
+    assert Receipt.from_payment_receipt(response["Payment-Receipt"]).extensions == {
+        "challengeId": Challenge.from_www_authenticate(asking["WWW-Authenticate"]).id,
+        "chainId": 8453,
+    }
+
+
+def test_a_nul_in_the_query_is_kept_from_the_database(send, sign):
+    assert send(f"{PAGE}?\0", sign(f"{PAGE}?\0")).content == STORY
+    assert Payment.objects.get().url.endswith("?%00")
+
+
 @pytest.mark.parametrize(("seconds", "problem"), [(2, "has expired"), (4000, "more than 3600 s")])
 def test_an_authorization_must_last_long_enough_and_not_for_ever(send, wallet, seconds, problem):
     response = send(PAGE, wallet.x402(send(PAGE).headers, max_timeout_seconds=seconds))
@@ -205,6 +225,19 @@ def test_another_currency_is_paid_in_the_token_that_is_set_for_it(send, wallet, 
     response = send("/euros/a")
     assert asked(response) == 10**16
     assert decode_payment_required_header(response["PAYMENT-REQUIRED"]).accepts[0].asset == OTHER
+
+
+def test_a_payers_nonce_pays_once_whatever_the_token(
+    send, wallet, facilitator, configure, monkeypatch
+):
+    """The verifier calls a log damaged if two receipts name the same payer and nonce."""
+    configure(ASSETS={"EUR": EURC | {"DECIMALS": 6}})
+    monkeypatch.setattr("x402.mechanisms.evm.exact.client.create_nonce", lambda: f"0x{1:064x}")
+    assert send(PAGE, wallet.x402(send(PAGE).headers)).content == STORY
+    # On a chain, each token has nonces of its own.
+    facilitator.transfers.clear()
+    again = send("/euros/a", wallet.x402(send("/euros/a").headers))
+    assert (refusal(again), states()) == ((402, "payment-spent"), ["delivered"])
 
 
 def test_a_site_with_no_wallets_set_asks_for_none(send, terms):

@@ -4,6 +4,8 @@ import pytest
 from django.core.management import call_command
 
 from terms_exchange.contrib.billing import journal
+from terms_exchange.contrib.wallets.method import Wallets
+from terms_exchange.gate import strangers
 from terms_exchange.models import PendingReceipt
 from terms_exchange.testing import receipt_of
 from tests.support.facilitator import PAY_TO
@@ -32,6 +34,7 @@ def test_the_same_signed_request_is_sent_again_with_its_payment(
     signed = crawler.headers(TOP_UP, purpose=None, method="POST")
     asked = send(TOP_UP, signed, "POST")
     assert (asked.status_code, asked.json()["code"]) == (402, "payment-required")
+    assert asked["Link"] == '<http://testserver/terms/licensing/>; rel="payment"'
     paying = getattr(wallet, protocol)(asked.headers)
     answer = send(TOP_UP, signed | paying, "POST").json()
     (transaction,) = facilitator.transfers.values()
@@ -55,6 +58,29 @@ def test_a_top_up_whose_answer_was_lost_counts_once(post, wallet, facilitator, b
     answers = [post(key | paying), post(paying), post(key | wallet.x402(post().headers))]
     assert [each.json()["balance"] for each in answers] == ["10"] * 3
     assert (balance(), facilitator.balance(PAY_TO)) == (TEN, TEN)
+
+
+def test_a_retry_that_races_its_top_up_counts_once(post, wallet, facilitator, balance, monkeypatch):
+    key, verify = {"Idempotency-Key": "1"}, Wallets.verify
+    first, retry = (key | wallet.x402(post().headers) for _ in range(2))
+
+    def retry_and_verify(*arguments):
+        monkeypatch.setattr(Wallets, "verify", verify)
+        statuses.append(post(retry).status_code)
+        verify(*arguments)
+
+    statuses = []
+    monkeypatch.setattr(Wallets, "verify", retry_and_verify)
+    statuses += [post(first).status_code, post(retry).status_code]
+    assert (statuses, balance(), facilitator.balance(PAY_TO)) == ([409, 200, 200], TEN, TEN)
+
+
+def test_top_ups_that_keep_failing_are_kept_from_the_facilitator(post, facilitator, monkeypatch):
+    monkeypatch.setattr(strangers, "FAILED_PAYMENTS_A_MINUTE", 2)
+    monkeypatch.setattr(strangers, "MINUTE", 10**10)
+    paying = facilitator.wallet(0).x402(post().headers)
+    assert [post(paying).status_code for _ in range(3)] == [402, 402, 429]
+    assert facilitator.calls == {"verify": 2}
 
 
 def test_another_amount_or_a_failed_settlement_credits_nothing(post, wallet, facilitator, balance):

@@ -62,6 +62,7 @@ def test_the_payers_own_signature_confirms_it(bought):
         ({"price": {"amount": "0.02", "currency": "USD"}}, {}, "not 0.02 USD"),
         ({"sig": "other"}, {}, "not the one that the receipt names"),
         ({}, {"nonce": "0x1"}, "another payment"),
+        ({}, {"network": "eip155:1"}, "another payment"),
         ({}, {"transaction": ""}, "does not name"),
         ({}, {"method": "account"}, "account needs one"),
     ],

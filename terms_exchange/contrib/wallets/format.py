@@ -36,7 +36,8 @@ class WalletFormat(PaymentFormat):
         signed = Authorization.from_statement(payer.evidence.base, f"0x{payer.signature.hex()}")
         if not signed.payer == payer.name == paid.payment.get("payer"):
             raise ValueError(f"it was signed for the payer {signed.payer}")
-        if signed.message["nonce"] != paid.payment.get("nonce"):
+        named = paid.payment.get("network"), paid.payment.get("nonce")
+        if named != (signed.transfer.network, signed.message["nonce"]):
             raise ValueError("it is another payment than the receipt names")
         scales = (10**digits for digits in range(_MAX_DECIMALS - PLACES + 1))
         if signed.transfer.units not in (paid.price.micros * scale for scale in scales):

@@ -112,8 +112,8 @@ class Wallets(WalletFormat, RemoteMethod):
         if not offer.transaction:
             workers.current().database.run(records.begin_settling, offer, time())
             self._settle_on_chain(sale, offer)
-        if offer.is_mpp:
-            return mpp.outcome(offer.transaction)
+        if credential := _credential(sale.headers):
+            return mpp.outcome(credential, offer.authorization, offer.transaction)
         return x402.outcome(offer.authorization, offer.transaction)
 
     def settle(self, sale: Sale, offer: Offer) -> Mapping[str, str]:

@@ -26,7 +26,7 @@ class Payment(Model):
         DOUBTFUL = "doubtful", _("may have been paid")
         REFUNDED = "refunded", _("refunded")
 
-    # Of the network, the token, the payer and the nonce.
+    # Of the payer and the nonce, which is also how the verifier tells payments apart.
     id = DigestField(primary_key=True)
     state = models.CharField(_("state"), max_length=16, choices=State)
     created_at = models.FloatField(_("time"))

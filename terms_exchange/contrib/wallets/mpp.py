@@ -42,17 +42,20 @@ def read(header: str, asked: Transfer, url: str) -> Authorization:
         raise ValueError("it answers no challenge of this site for this URL and price")
     signature = payload.get("signature") if isinstance(payload, dict) else None
     authorization = Authorization.read(asked, payload, signature)
-    # As `mpp.methods.evm.challenge_hash` has it, which would take each worker a second to import.
-    nonce = keccak(compact_json([echo.id, echo.realm]).encode())
-    if authorization.message["nonce"] != f"0x{nonce.hex()}":
+    # The libraries hash the two as a JSON array, and the draft has them joined.
+    hashed = compact_json([echo.id, echo.realm]), echo.id + echo.realm
+    if authorization.message["nonce"] not in (f"0x{keccak(t.encode()).hex()}" for t in hashed):
         raise ValueError("its nonce is not the hash of its challenge")
     if authorization.valid_before > datetime.fromisoformat(echo.expires or "").timestamp():
         raise ValueError("it is valid for longer than its challenge")
     return authorization
 
 
-def outcome(transaction: str) -> dict[str, str]:
-    return {"Payment-Receipt": Receipt.success(transaction, method=METHOD).to_payment_receipt()}
+def outcome(header: str, paid: Authorization, transaction: str) -> dict[str, str]:
+    challenge_id = Credential.from_authorization(header).challenge.id
+    details = {"challengeId": challenge_id, "chainId": paid.transfer.chain_id}
+    receipt = Receipt("success", datetime.now(UTC), transaction, METHOD, extensions=details)
+    return {"Payment-Receipt": receipt.to_payment_receipt()}
 
 
 def _identifier(salt: str, asked: Transfer, url: str, expires: str) -> str:

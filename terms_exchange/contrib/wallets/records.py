@@ -62,15 +62,17 @@ class Offer:
     @property
     def id(self) -> int:
         signed = self.authorization
-        return digest(f"{signed.payer} {signed.transfer.asset} {signed.message['nonce']}")
+        return digest(f"{signed.payer} {signed.message['nonce']}")
 
 
 def hold(sale: Sale, offer: Offer) -> None:
     """Make the payment this request's, or raise a refusal."""
     signed, offer.lease = offer.authorization, sale.now + HOLD_SECONDS
+    # PostgreSQL stores no NUL.
+    url = sale.url.replace("\0", "%00")[:MAX_URL_LENGTH]
     row = (
         *(offer.id, State.HELD.value, sale.now, signed.payer, *sale.price),
-        *(sale.url[:MAX_URL_LENGTH], sale.purchase, offer.account),
+        *(url, sale.purchase, offer.account),
         *(signed.statement, signed.signature, offer.lease, "", ""),
     )
     if not sql.insert_if_absent(Payment, _COLUMNS, row):

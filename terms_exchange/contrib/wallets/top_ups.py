@@ -1,5 +1,6 @@
 """Topping up a prepaid account from a wallet. The docstrings go into the API's schema."""
 
+from collections.abc import Mapping
 from hashlib import sha256
 from http import HTTPStatus
 from time import time
@@ -7,7 +8,7 @@ from typing import Any, NoReturn
 
 from django.db import Error
 from django.db.models import Q
-from django.http import HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -15,7 +16,9 @@ from rest_framework.request import Request
 from ...api.access import address_of
 from ...api.outputs import Output
 from ...api.problems import Problem
+from ...gate.links import links_of
 from ...gate.message import message_of
+from ...gate.strangers import check_failed_payments, count_failed_payment
 from ...payments.contract import Code, Refusal, Sale
 from ...payments.idempotency import REPEAT_WITHIN_SECONDS
 from ...protocol.money import format_amount
@@ -25,7 +28,7 @@ from . import instructions, records
 from .conf import wallet_settings
 from .method import Wallets
 from .models import Payment
-from .records import Offer
+from .records import Offer, State
 
 
 class WalletTopUpSerializer(Output):
@@ -57,12 +60,14 @@ class WalletTopUp(top_ups.TopUpView):
             offer = method.check(sale)
             offer.account = sale.operator
             offer.transaction = _credited_before(sale, offer)
-            headers = (
-                method.collect(sale, offer) if offer.transaction else _pay(method, sale, offer)
-            )
+            if offer.transaction:
+                # This moves no money, and only gives the headers that name the transaction.
+                headers = method.collect(sale, offer)
+            else:
+                headers = _pay(self.http_request, method, sale, offer)
         except Refusal as refusal:
             response = Problem.of(refusal).response()
-            headers = method.challenge(sale, refusal) if refusal.price else {}
+            headers = self._challenge(method, sale, refusal) if refusal.price else {}
             headers = {**headers, **refusal.headers}
         else:
             balance = format_amount(journal.balance(sale.operator, sale.price.currency))
@@ -71,6 +76,10 @@ class WalletTopUp(top_ups.TopUpView):
         for name, value in headers.items():
             response[name] = value
         return response
+
+    def _challenge(self, method: Wallets, sale: Sale, refusal: Refusal) -> Mapping[str, str]:
+        licensing = links_of(self.http_request, address_of(self.http_request)).licensing
+        return {**method.challenge(sale, refusal), "Link": f'<{licensing}>; rel="payment"'}
 
     def _sale(self) -> Sale:
         message = message_of(self.http_request, address_of(self.http_request))
@@ -96,15 +105,31 @@ def _credited_before(sale: Sale, offer: Offer) -> str:
     same = Q(pk=offer.id, signature=offer.authorization.signature)
     if sale.has_key:
         same |= Q(purchase=sale.purchase, created_at__gt=sale.now - REPEAT_WITHIN_SECONDS)
-    credited = Payment.objects.filter(same, state=Payment.State.DELIVERED, account=offer.account)
+    credited = Payment.objects.filter(same, state=State.DELIVERED, account=offer.account)
     return credited.values_list("transaction_hash", flat=True).first() or ""
 
 
-def _pay(method: Wallets, sale: Sale, offer: Offer) -> dict[str, str]:
+def _check_no_rival(sale: Sale, offer: Offer) -> None:
+    """Each of two racing requests has committed its hold by now, so at least one sees the other."""
+    is_under_way = Q(state__in=(State.HELD, State.SETTLING)) & ~records.is_idle(time())
+    rivals = Payment.objects.filter(
+        is_under_way | Q(state=State.DELIVERED),
+        purchase=sale.purchase,
+        created_at__gt=sale.now - REPEAT_WITHIN_SECONDS,
+    )
+    if rivals.exclude(pk=offer.id).exists():
+        detail = "Another request with this Idempotency-Key was under way; send this one again."
+        raise Refusal(Code.PURCHASE_IN_PROGRESS, detail, retry_after=1)
+
+
+def _pay(request: HttpRequest, method: Wallets, sale: Sale, offer: Offer) -> dict[str, str]:
     database = workers.current().database
+    check_failed_payments(request, sale.now)
     database.run(Payment.atomic()(method.hold), sale, offer)
     try:
         method.verify(sale, offer)
+        if sale.has_key:
+            database.run(_check_no_rival, sale, offer)
         headers = method.collect(sale, offer)
         database.run(_settle, method, sale, offer)
     except BaseException:
@@ -112,6 +137,7 @@ def _pay(method: Wallets, sale: Sale, offer: Offer) -> dict[str, str]:
             database.run(method.release, sale, offer)
         except Error:
             database.postpone(lambda: method.release(sale, offer))
+        count_failed_payment(request, sale.now)
         raise
     return dict(headers)
 
