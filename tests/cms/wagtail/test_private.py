@@ -3,6 +3,7 @@
 import pytest
 
 from terms_exchange.testing import Crawler, receipt_of
+from tests.support.facilitator import Facilitator
 
 from .site import SECRET, govern
 
@@ -41,3 +42,14 @@ def test_a_receipt_comes_with_the_page_and_only_then(
     if restriction:
         news.premium.view_restrictions.create(restriction_type=restriction, password="x")
     assert visit(purpose) == (is_served, is_served)
+
+
+@pytest.mark.parametrize(("restriction", "is_served"), [("login", True), ("password", False)])
+def test_a_wallet_pays_for_the_page_and_for_no_form(news, client, settings, restriction, is_served):
+    govern(news.premium, f"Unsigned: challenge\n{LINES}", opens_private=True)
+    news.premium.view_restrictions.create(restriction_type=restriction, password="x")
+    with Facilitator() as facilitator:
+        settings.TERMS_EXCHANGE = {"WALLETS": facilitator.settings | {"TIMEOUT": 30}}
+        paying = facilitator.wallet().x402(client.get("/premium/story/").headers)
+        response = client.get("/premium/story/", headers=paying)
+    assert (SECRET in response.text, bool(facilitator.transfers)) == (is_served, is_served)
