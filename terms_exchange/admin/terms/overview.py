@@ -73,7 +73,7 @@ class Grid(Page):
             "stays_enforced": self.origin.observe
             and not (row.observe or self.origin.observes(closed=block.is_closed)),
             "unsigned": labels.UNSIGNED_RULES[block.unsigned],
-            "cells": [summarize(block.rules.get(purpose)) for purpose in Purpose],
+            "cells": [(labels.PURPOSES[each], summarize(block.rules.get(each))) for each in Purpose],
             "warnings": warnings,
         }
 
