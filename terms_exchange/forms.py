@@ -1,9 +1,10 @@
 """Editing a row that someone else may be editing too."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from django import forms
-from django.utils.text import normalize_newlines
+from django.utils.text import capfirst, normalize_newlines
 from django.utils.translation import gettext
 
 if TYPE_CHECKING:
@@ -38,6 +39,26 @@ class SharedRowForm(_ModelForm):
     def changed_columns(self) -> list[str]:
         columns = {field.name for field in self.instance._meta.concrete_fields}
         return [name for name in self.changed_data if name in columns]
+
+    def describe_changes(self, *, is_new: bool) -> list[str]:
+        """Return a sentence for the history about each column that changed."""
+        sentences = []
+        for name in self.changed_columns:
+            if name in self.fields:
+                value = self.describe_value(name, self.cleaned_data)
+                if not is_new:
+                    old = self.describe_value(name, self.initial)
+                    value = gettext("%(new)s (was %(old)s)") % {"new": value, "old": old}
+                sentences.append(f"{capfirst(self[name].label)}: {value}.")
+        return sentences
+
+    def describe_value(self, name: str, values: Mapping[str, Any]) -> str:
+        field = self.fields[name]
+        text = _as_text(field, values.get(name))
+        if isinstance(field, forms.BooleanField):
+            return gettext("yes") if text else gettext("no")
+        text = dict(getattr(field, "choices", ())).get(text, text)
+        return ", ".join(str(text).splitlines()) or gettext("none")
 
     def clean(self) -> dict[str, Any] | None:
         for name, stored in self._contested.items():

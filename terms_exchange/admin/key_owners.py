@@ -26,7 +26,6 @@ from ..models import Issuer, KeyDirectory, Operator
 from ..protocol.keys import KeySet, PublicKey
 from .display import admin_url, badge, moment
 from .shared_rows import SharedRowAdmin
-from .trust_forms import KeyOwnerForm, fingerprints
 
 # They are fetched side by side, while the editor waits.
 MAX_CHECKED = 20
@@ -75,22 +74,6 @@ class KeyOwnerAdmin(SharedRowAdmin):
             return owner
         raise Http404
 
-    def construct_change_message(
-        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
-    ) -> Any:
-        """Record the values too, so that the history says whom the site trusted, and when."""
-        parts = [gettext("Added.")] if add else []
-        for name in form.changed_data:
-            if name not in KeyOwnerForm.PIN_FIELDS:
-                value = form.cleaned_data[name]
-                text = ", ".join(value) if isinstance(value, list) else value
-                parts.append(f"{capfirst(form[name].label)}: {text or gettext('none')}.")
-        if form.changes_pins and (pinned := fingerprints(form.instance)):
-            parts.append(gettext("Pinned keys: %s.") % pinned)
-        elif form.changes_pins:
-            parts.append(gettext("Unpinned the keys."))
-        return " ".join(parts) or []
-
     @admin.display(description=_("keys"))
     def key_summary(self, owner: Any) -> str:
         if owner.pinned_keys:
@@ -102,8 +85,11 @@ class KeyOwnerAdmin(SharedRowAdmin):
         if error := owner.directory.error:
             failed = badge(gettext("Fetch failed"), "bad")
             return format_html('{} <div class="terms-note">{}</div>', failed, capfirst(error))
-        if count := len(KeySet.from_json(owner.directory.keys).find_valid(None, time())):
+        listing = Listing(KeySet.from_json(owner.directory.keys), owner.directory.fetched_at)
+        if count := len(listing.find(None, time())):
             return badge(ngettext("%d fetched", "%d fetched", count) % count)
+        if listing.keys.find_valid(None, time()):
+            return badge(gettext("To be fetched again"))
         return badge(gettext("No usable key"), "bad")
 
     @admin.display(description=_("Keys in use"))

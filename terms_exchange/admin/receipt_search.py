@@ -24,6 +24,7 @@ MAX_SEARCH_LENGTH = 20_000
 _RECEIPT = re.compile(r"(?:[\w-]+:)?[\"']?(eyJ[\w.-]+)[\"']?", re.ASCII)
 _ID = re.compile(r"[0-9a-f]{32}", re.IGNORECASE)
 _INDEX = re.compile(r"#?([0-9]{1,18})")
+_WORD = re.compile(r"(?!0x)[\w-]{1,63}", re.IGNORECASE)
 _MISTYPED_WALLET = re.compile(r"(?:0x|eip155:)[^.]*", re.IGNORECASE)
 _ANSWERS = {"1": "true", "yes": "true", "0": "false", "no": "false"}
 
@@ -33,11 +34,15 @@ class Sought(Enum):
     ID = auto()
     INDEX = auto()
     OPERATOR = auto()
+    # A part of an operator's address.
+    WORD = auto()
     PATH = auto()
 
 
 def _operator_of(text: str) -> str:
     """A host needs no https:// before it."""
+    if _WORD.fullmatch(text):
+        raise ValueError(gettext("it is not whole. To find an operator by a word, use Search"))
     is_wallet = is_payer(text) or evm_account(text) or _MISTYPED_WALLET.fullmatch(text)
     return operator_or_payer(text if is_wallet or "://" in text else f"https://{text}")
 
@@ -95,6 +100,8 @@ class ReceiptSearch(forms.Form):
             return Sought.ID, text.lower()
         if match := _INDEX.fullmatch(text):
             return Sought.INDEX, match[1]
+        if _WORD.fullmatch(text):
+            return Sought.WORD, text
         try:
             return Sought.OPERATOR, _operator_of(text)
         except ValueError:

@@ -1,10 +1,11 @@
 """Receipts, read-only. The stock list would count the log and skip rows, so this one is our own."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path
@@ -20,15 +21,13 @@ from ..protocol.money import Price
 from ..protocol.receipts import is_payer
 from . import labels
 from .display import ReadOnly, admin_url, moment, page
+from .form_routes import FormRoutes
 from .receipt_claims import explain
 from .receipt_search import ReceiptSearch, Sought
 
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[Receipt]
-else:
-    _ModelAdmin = admin.ModelAdmin
-
 PAGE_SIZE = 50
+# Each takes a search of the log.
+MAX_OPERATORS_SUGGESTED = 10
 
 
 class Window(NamedTuple):
@@ -55,7 +54,7 @@ def window_of(selection: Selection, head: LogHead, until: int | None, after: int
 
 
 @admin.register(Receipt)
-class ReceiptAdmin(ReadOnly, _ModelAdmin):
+class ReceiptAdmin(ReadOnly, FormRoutes):
     def get_urls(self) -> list[URLPattern]:
         routes: list[tuple[str, Any, str]] = [
             ("", self.changelist_view, "changelist"),
@@ -133,6 +132,12 @@ class ReceiptAdmin(ReadOnly, _ModelAdmin):
         text: str,
     ) -> HttpResponse:
         """An operator or a path becomes a filter. Anything else names one receipt."""
+        if sought is Sought.WORD:
+            operators = _operators_with_receipts(text, context["head"])
+            if len(operators) != 1:
+                links = {url: urlencode({**form.filters, "operator": url}) for url in operators}
+                return page(self, request, "list.html", **context, word=text, operators=links)
+            sought, text = Sought.OPERATOR, operators[0]
         if sought in (Sought.OPERATOR, Sought.PATH):
             query = urlencode({**form.filters, sought.name.lower(): text})
             return redirect(f"{admin_url(self, 'changelist')}?{query}")
@@ -146,6 +151,13 @@ class ReceiptAdmin(ReadOnly, _ModelAdmin):
         if index is None:
             return page(self, request, "list.html", **context)
         return redirect(admin_url(self, "change", index))
+
+
+def _operators_with_receipts(word: str, head: LogHead) -> list[str]:
+    named = Operator.objects.filter(url__contains=word.lower())
+    latest_first = named.order_by("-known", F("last_seen").desc(nulls_last=True))
+    urls = sorted(latest_first.values_list("url", flat=True)[:MAX_OPERATORS_SUGGESTED])
+    return [url for url in urls if Selection(operator=url).page(head, 1, few_queries=True)]
 
 
 def _claims_of(receipt: Receipt) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class SharedRowAdmin(FormRoutes):
     button_views: tuple[str, ...] = ()
 
     class Media:
-        js = ("terms_exchange/unsaved.js",)
+        js = ("terms_exchange/unsaved.js", "terms_exchange/drafts.js")
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         # Reading the body first also keeps a slow upload from holding the lock.
@@ -35,6 +35,13 @@ class SharedRowAdmin(FormRoutes):
         obj.save(update_fields=form.changed_columns if change else None)
         if self._button_view(request) and form.has_changed():
             self.message_user(request, gettext("Saved your changes to %s.") % obj)
+
+    def construct_change_message(
+        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
+    ) -> Any:
+        """Record the values, where Django would name only the fields."""
+        parts = [gettext("Added.")] if add else []
+        return " ".join([*parts, *form.describe_changes(is_new=add)]) or []
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
         return super().log_change(request, obj, message) if message else None

@@ -3,16 +3,19 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.debug import sensitive_variables
+from django.views.decorators.http import require_POST
 
 from ..api.access import may_view_receipts
-from ..models import ApiToken
+from ..models import ApiToken, Generation
 from ..submissions import once
 from .display import admin_url, page
 from .shared_rows import SharedRowAdmin
@@ -24,6 +27,15 @@ _TIMES = ("created_at", "last_used_at", "revoked_at")
 class ApiTokenAdmin(SharedRowAdmin):
     list_display = ("name", "works", *_TIMES)
     actions = ("revoke",)
+    button_views = ("revoke",)
+
+    class Media:
+        css = {"all": ("terms_exchange/records.css",)}  # noqa: RUF012 (Django's own convention)
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.revoke_view))
+        name = "terms_exchange_apitoken_revoke"
+        return [path("<int:pk>/revoke/", view, name=name), *super().get_urls()]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         # A token reads every receipt, so making one must not be a way to gain that right.
@@ -64,10 +76,26 @@ class ApiTokenAdmin(SharedRowAdmin):
 
     @admin.action(permissions=["change"], description=_("Revoke selected API tokens"))
     def revoke(self, request: HttpRequest, queryset: QuerySet[ApiToken]) -> None:
-        tokens = list(queryset.filter(revoked_at=None))
-        for token in tokens:
-            token.revoked_at = timezone.now()
-            token.save(update_fields=["revoked_at"])
-            self.log_change(request, token, gettext("Revoked."))
-        message = ngettext("Revoked %d token.", "Revoked %d tokens.", len(tokens))
-        self.message_user(request, message % len(tokens))
+        count = self._revoke(request, queryset)
+        self.message_user(
+            request, ngettext("Revoked %d token.", "Revoked %d tokens.", count) % count
+        )
+
+    def revoke_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        if not self.has_change_permission(request):
+            raise PermissionDenied
+        token = get_object_or_404(ApiToken, pk=pk)
+        if self._revoke(request, ApiToken.objects.filter(pk=pk)):
+            self.message_user(request, gettext("Revoked the token “%s”.") % token)
+        else:
+            self.message_user(request, gettext("The token “%s” was revoked already.") % token)
+        return redirect(admin_url(self, "change", pk))
+
+    def _revoke(self, request: HttpRequest, queryset: QuerySet[ApiToken]) -> int:
+        with Generation.locked():
+            tokens = list(queryset.filter(revoked_at=None))
+            for token in tokens:
+                token.revoked_at = timezone.now()
+                token.save(update_fields=["revoked_at"])
+                self.log_change(request, token, gettext("Revoked."))
+        return len(tokens)

@@ -130,6 +130,14 @@ class KeyOwnerForm(SharedRowForm):
         columns = super().changed_columns
         return [*columns, "pinned_keys"] if self.changes_pins else columns
 
+    def describe_changes(self, *, is_new: bool) -> list[str]:
+        sentences = super().describe_changes(is_new=is_new)
+        if self.changes_pins and (pinned := fingerprints(self.instance)):
+            sentences.append(gettext("Pinned keys: %s.") % pinned)
+        elif self.changes_pins:
+            sentences.append(gettext("Unpinned the keys."))
+        return sentences
+
 
 def fingerprints(owner: Operator | Issuer) -> str:
     """Return those of the owner's pinned keys, as text."""

@@ -7,6 +7,7 @@ from django.urls import reverse
 from terms_exchange.crawlers import lists
 from terms_exchange.crawlers.shipped import FIELDS
 from terms_exchange.models import AddressList, Crawler
+from tests.admin.staff import history, send, staff_with
 from tests.crawlers.test_lists import GOOD
 from tests.support.directory import answer
 
@@ -112,3 +113,14 @@ def test_a_viewer_sees_the_table_and_fetches_nothing(client, django_user_model, 
     assert "AI assistants" in client.get(url("change", row.pk)).text
     refresh(client, "GoodBot")
     assert not directory.hits
+
+
+def test_the_history_has_the_old_and_the_new_values(db):
+    staff = staff_with("change_crawler")
+    crawler = Crawler.objects.create(name="OldBot", purpose="search", referrer_hosts=["a.example"])
+    page = staff.get(url("change", crawler.pk))
+    send(staff, page, name="NewBot", purpose="", enabled=None, referrer_hosts="a.example b.example")
+    assert history() == [
+        "Name: NewBot (was OldBot). Purpose: Not a crawler (was Search). Enabled: no (was yes). "
+        "Sends visitors from: a.example, b.example (was a.example)."
+    ]

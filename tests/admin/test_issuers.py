@@ -41,7 +41,8 @@ def test_a_registered_issuers_vouchers_pay_and_the_history_says_so(manager, craw
     add(manager, url=f"{issuer.url}/", pasted_keys=json.dumps(issuer.key.public_jwks()))
     assert buy() == 200
     pinned = f"Pinned keys: {issuer.key.public.thumbprint}."
-    assert history() == [f"Added. Address: {issuer.url}. Issues: voucher. {pinned}"]
+    issues = "Issues: Vouchers, which pay for pages."
+    assert history() == [f"Added. Address: {issuer.url}. {issues} {pinned}"]
 
 
 @pytest.mark.parametrize(

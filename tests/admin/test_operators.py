@@ -153,7 +153,7 @@ def test_keys_are_pinned_without_their_secret_then_kept_then_unpinned(manager, e
     edit(manager, operator, rate_limit=9, unpin="on")
     assert Operator.objects.get().pinned() is None
     pinned = f"Pinned keys: {KEY.public.thumbprint}."
-    assert history() == [pinned, "Requests a minute: 9.", "Unpinned the keys."]
+    assert history() == [pinned, "Requests a minute: 9 (was none).", "Unpinned the keys."]
 
 
 def test_checking_a_strangers_keys_does_not_adopt_it(manager, directory):
@@ -273,3 +273,10 @@ def test_one_click_in_a_browser_decides_and_keeps_the_queue_open(browser, live_s
     assert page.url.endswith("?standing=new")
     standings = dict(Operator.objects.values_list("url", "standing"))
     assert standings == {"https://good.example": "approved", "https://bad.example": "revoked"}
+
+
+@pytest.mark.parametrize(("days", "badge"), [(6, "1 fetched"), (8, "To be fetched again")])
+def test_keys_that_are_too_old_to_use_are_not_counted(manager, days, badge):
+    keys, fetched_at = KeySet.from_json(PrivateKey.generate().public_jwks()), time() - days * 86400
+    listing.store(sighted().keys_url, listing.Listing(keys, fetched_at, checked_at=fetched_at))
+    assert badge in text_of(manager.get(url(LIST)))

@@ -157,3 +157,14 @@ def test_receipts_need_their_permission_and_nobody_can_alter_one(admin_client, t
     admin_client.post(url("receipt_change", 1), {"path": "/other"})
     assert admin_client.post(f"{url(LIST)}1/delete/", {"post": "y"}).status_code == 404
     assert terms_log("export") == before
+
+
+def test_a_word_finds_the_operators_whose_address_has_it(reader, tokens):
+    Crawler("https://other-without-receipts.example")
+    found = reader.get(url(LIST), {"q": "OTHER", "purpose": "research"}, follow=True)
+    assert shown(found) == [5]
+    assert found.context["form"].filters["purpose"] == "research"
+    several = reader.get(url(LIST), {"q": "example"})
+    assert [*several.context["operators"]] == ["https://crawler.example", "https://other.example"]
+    assert "was found by “models”" in text_of(reader.get(url(LIST), {"q": "models"}))
+    assert "it is not whole" in text_of(reader.get(url(LIST), {"operator": "other"}))

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from terms_exchange.contrib.subscribers import connections
 from terms_exchange.contrib.subscribers.models import Connection
-from terms_exchange.models import Origin
+from terms_exchange.models import Operator, Origin
 from terms_exchange.testing import Crawler
 from tests.gate.test_caches import HOLDS
 
@@ -65,9 +65,9 @@ def test_connections_are_capped_and_expired_ones_do_not_count(monkeypatch, reade
 def test_only_its_reader_sees_or_revokes_a_connection(client, admin_client, reader):
     url = revoke_url()
     assert client.get(PAGE).url.startswith("/accounts/login/")
-    assert client.post(url).url.startswith("/accounts/login/")
+    assert client.get(client.post(url).url).url.startswith("/accounts/login/")
     assert "No agent is connected" in admin_client.post(url, follow=True).text
-    assert reader.get(url).status_code == 405
+    assert reader.get(url).url == PAGE
     assert Connection.objects.exists()
     assert "No agent is connected" in reader.post(url, follow=True).text
 
@@ -78,3 +78,16 @@ def test_csrf_applies_even_without_its_middleware(ann, agent):
     client.force_login(ann)
     for url in (PAGE, revoke_url()):
         assert client.post(url, {"operator": agent.operator.pk}).status_code == 403
+
+
+@pytest.mark.parametrize("standing", ["approved", "new", "revoked"])
+@pytest.mark.parametrize("scopes", [["read:members"], ["read:other"], []])
+def test_an_agent_is_shown_as_connected_only_if_the_gate_lets_it_in(
+    reader, agent, token, granted, standing, scopes
+):
+    Operator.objects.update(standing=standing)
+    granted[:] = scopes
+    page, works = reader.get(PAGE).text, read(agent, token).status_code == 200
+    assert works == (standing == "approved" and scopes == ["read:members"])
+    assert ("Connected" in page, "Not working." in page) == (works, not works)
+    assert revoke_url() in page

@@ -102,6 +102,16 @@ def test_a_confirmed_payment_fetches_its_page_once(admin_client, doubtful, send)
     assert HASH in text_of(admin_client.get(url("payment_history", Payment.objects.get().pk)))
 
 
+def test_staff_are_not_mailed_about_what_they_confirm(admin_client, doubtful, monkeypatch):
+    mailed = []
+    monkeypatch.setattr(records, "notify", lambda topic, state, *text: mailed.append(state))
+    post(admin_client, "confirm", transaction=HASH)
+    assert (states(), mailed) == (["paid"], [])
+    Payment.objects.update(state="doubtful")
+    records.mark_paid(Payment.objects.get().pk, HASH)
+    assert mailed == ["paid"]
+
+
 def test_a_malformed_hash_is_refused(admin_client, doubtful):
     nonce = Payment.objects.get().authorization.message["nonce"]
     for text, problem in {

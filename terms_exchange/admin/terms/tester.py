@@ -28,6 +28,9 @@ _ANYBODY = {
     "reader": _("A reader"),
     "member": _("A reader who is logged in"),
 }
+# Stands for any operator that the site has made no agreement with.
+_STRANGER = "https://operator.invalid"
+_SEES_OPERATORS = ("terms_exchange.view_operator", "terms_exchange.change_operator")
 
 
 class TesterForm(forms.Form):
@@ -43,7 +46,7 @@ class TesterForm(forms.Form):
         label=_("The request is not from the crawler's own addresses"), required=False
     )
 
-    def __init__(self, data: Any, snapshot: Snapshot) -> None:
+    def __init__(self, data: Any, snapshot: Snapshot, *, may_see_operators: bool) -> None:
         super().__init__(data, label_suffix="")
         self.snapshot = snapshot
         crawlers = Crawler.objects.filter(enabled=True, robots_only=False).exclude(purpose="")
@@ -51,7 +54,9 @@ class TesterForm(forms.Form):
             (f"crawler:{name}", f"{name} ({labels.PURPOSES[purpose]})")
             for name, purpose in crawlers.values_list("name", "purpose")
         ]
-        urls = sorted({*(snapshot.operators or ()), *WELL_KNOWN_SIGNERS})
+        # An answer would give away an operator's standing, so those are not offered either.
+        known, public = {*(snapshot.operators or ())}, {*WELL_KNOWN_SIGNERS}
+        urls = sorted(public | known if may_see_operators else public - known)
         self.fields["visitor"].choices = [  # type: ignore[attr-defined]
             *_ANYBODY.items(),
             (_("Operators"), [(f"operator:{url}", url) for url in urls]),
@@ -75,7 +80,7 @@ class TesterForm(forms.Form):
         scopes = frozenset(data["scope"].split()) or None
         declared = Caller(Kind.EXCHANGE, Purpose(data["purpose"]), Use(data["use"]), scopes=scopes)
         standing = (self.snapshot.operators or {}).get(name, anybody)
-        return trial.signer(name, standing, None if data["undeclared"] else declared)
+        return trial.signer(name or _STRANGER, standing, None if data["undeclared"] else declared)
 
 
 class Tester(Page):
@@ -84,7 +89,9 @@ class Tester(Page):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         snapshot = self.snapshot()
-        form = TesterForm(request.GET if "url" in request.GET else None, snapshot)
+        may_see = any(map(request.user.has_perm, _SEES_OPERATORS))
+        data = request.GET if "url" in request.GET else None
+        form = TesterForm(data, snapshot, may_see_operators=may_see)
         if not form.is_valid():
             return self.render(form=form)
         host, path = form.cleaned_data["url"][1:3]
@@ -94,7 +101,7 @@ class Tester(Page):
         except ValidationError as error:
             form.add_error("url", error)
             return self.render(form=form)
-        answer = trial.answer(site, tried, form.chosen_visitor(), snapshot.remote_methods)
+        answer = trial.answer(site, tried, form.chosen_visitor(), snapshot)
         if not (site and answer.block):
             return self.render(form=form, answer=answer)
         return self.render(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from time import time
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from django.http import HttpRequest
 from django.utils.translation import gettext
@@ -11,13 +11,13 @@ from django.utils.translation import gettext_lazy as _
 from ...crawlers.index import NamedCrawler
 from ...crawlers.signers import shipped_purpose
 from ...gate.exemptions import is_exempt, is_static_file
-from ...payments.contract import RemoteMethod
+from ...payments.contract import PaymentMethod, RemoteMethod, Sale
 from ...protocol.decision import Caller, Decision, Kind, decide, for_sale
 from ...protocol.money import Price
 from ...protocol.refusals import Code
 from ...protocol.terms import Block
 from ...runtime.sites import Site
-from ...runtime.snapshot import Standing
+from ...runtime.snapshot import Snapshot, Standing
 from .. import labels
 from .wording import describe
 
@@ -46,6 +46,8 @@ class Visitor(NamedTuple):
     revoked: bool = False
     # A browser is shown the page with the sign-in link, and is never asked to pay.
     is_browser: bool = False
+    # Empty unless it signs.
+    operator: str = ""
 
 
 class Answer(NamedTuple):
@@ -68,7 +70,8 @@ def signer(url: str, standing: Standing, declared: Caller | None) -> Visitor:
         # Like a crawler's name, this purpose restricts and never grants.
         return Visitor(Caller(Kind.NAMED, shipped), revoked=standing.revoked)
     caller = declared or Caller(Kind.IDENTIFIED, standing.purpose)
-    return Visitor(caller._replace(approved=standing.approved), revoked=standing.revoked)
+    caller = caller._replace(approved=standing.approved)
+    return Visitor(caller, revoked=standing.revoked, operator=url)
 
 
 def named(crawler: NamedCrawler, *, genuine: bool) -> Visitor:
@@ -80,7 +83,7 @@ def answer(
     site: Site | None,
     request: HttpRequest,
     visitor: Visitor,
-    unsigned_methods: Sequence[RemoteMethod],
+    snapshot: Snapshot,
 ) -> Answer:
     served = gettext("Served")
     if is_exempt(request):
@@ -89,20 +92,28 @@ def answer(
     block = site.matcher.match(request.path_info) if site else None
     if site is None or block is None:
         return Answer("good", served, gettext("No path matches this page, so no terms apply."))
-    caller = visitor.caller
-    if caller.approved and not site.address_of(request).is_ours:
+    caller, is_own_host = visitor.caller, site.address_of(request).is_ours
+    if caller.approved and not is_own_host:
         caller = caller._replace(approved=False)
     if visitor.revoked:
         return _refusal(Decision(code=Code.OPERATOR_REVOKED))._replace(block=block)
     if is_static_file(request, block):
         block = block.without_prices()
     decision = decide(block, caller)
-    if sale := _sale_without_signing(block, visitor, decision, unsigned_methods):
+    if sale := _sale_without_signing(block, visitor, decision, snapshot.remote_methods):
         caller, decision = sale
+    published = decision.price
+    if published and not decision.code:
+        methods = snapshot.payment_methods if visitor.operator else snapshot.remote_methods
+        offer = Sale(visitor.operator, published, {}, time(), is_own_host, _refuse_token)
+        decision = decision._replace(price=_own_price(offer, methods or ()))
     by_purpose = decision.rule or decision.code is Code.PURPOSE_DENIED
     line = describe(block)[caller.purpose if by_purpose and caller.purpose else "unsigned"]
     if visitor.logged_in:
         result = Answer("good", served, gettext("Logged-in readers go on to the site as usual."))
+    elif published and not decision.price:
+        why = gettext("Its agreement with the site makes this free. It gets a receipt too.")
+        result = Answer("good", served, why)
     elif sale:
         why = gettext("It can pay without signing, and then gets the page and a receipt.")
         result = Answer("warning", _asked_to_pay(decision), why, Code.PAYMENT_REQUIRED)
@@ -110,6 +121,9 @@ def answer(
         result = _refusal(decision)
     elif decision.price:
         why = gettext("It gets the page and a receipt once it pays.")
+        if decision.price != published:
+            agreed = gettext("That is its agreed price, in place of %s.") % str(published)
+            why = f"{agreed} {why}"
         result = Answer("warning", _asked_to_pay(decision), why, Code.PAYMENT_REQUIRED)
     else:
         result = Answer("good", served, _why_served(caller, decision))
@@ -128,6 +142,19 @@ def _sale_without_signing(
     if not is_refused or visitor.is_browser:
         return None
     return for_sale(block, visitor.caller, can_pay)
+
+
+def _own_price(sale: Sale, methods: Sequence[PaymentMethod]) -> Price | None:
+    """Ask each payment method for this buyer's price, as `gate.offers.choose` does."""
+    for method in methods:
+        if (price := method.price_for(sale)) is None:
+            return None
+        sale.price = price
+    return sale.price
+
+
+def _refuse_token(token: str, typ: str, kind: str) -> NoReturn:
+    raise ValueError("the tester sends no token")
 
 
 def _refusal(decision: Decision) -> Answer:

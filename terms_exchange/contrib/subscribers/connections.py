@@ -99,6 +99,14 @@ def scopes_now(token: str, generation: str | None) -> frozenset[str]:
     return _look_up(_digest(token), generation)
 
 
+def is_operator_trusted(connection: Connection) -> bool:
+    return connection.pseudonym.operator.standing == Operator.Standing.APPROVED
+
+
+def scopes_left(connection: Connection, granted: frozenset[str]) -> frozenset[str]:
+    return granted.intersection(connection.scope.split())
+
+
 def end_if_deactivated(instance: Any, created: bool, **kwargs: Any) -> None:
     if isinstance(instance, get_user_model()) and not created and not instance.is_active:
         connections_of(instance).delete()
@@ -107,11 +115,9 @@ def end_if_deactivated(instance: Any, created: bool, **kwargs: Any) -> None:
 # Revoking changes the generation, which outdates every answer. A refusal is never remembered.
 @cached(TTLCache(MAX_REMEMBERED, RECHECK_SECONDS), lock=Lock())
 def _look_up(digest: str, generation: str | None) -> frozenset[str]:
-    rows = Connection.objects.select_related("pseudonym__user").filter(
-        digest=digest, pseudonym__operator__standing=Operator.Standing.APPROVED
-    )
-    connection = worker.current().database.run(rows.first)
-    if connection is None:
+    rows = Connection.objects.select_related("pseudonym__user", "pseudonym__operator")
+    connection = worker.current().database.run(rows.filter(digest=digest).first)
+    if connection is None or not is_operator_trusted(connection):
         raise ValueError("its connection has ended, or never was; ask the reader for a new token")
     try:
         granted = granted_scopes(connection.pseudonym.user)
@@ -119,7 +125,7 @@ def _look_up(digest: str, generation: str | None) -> frozenset[str]:
         logger.exception("SUBSCRIBER_SCOPES failed, so a reader's agent was refused")
         # Not as invalid, or the agent would throw a good token away.
         raise unavailable() from error
-    if scopes := granted.intersection(connection.scope.split()):
+    if scopes := scopes_left(connection, granted):
         return scopes
     raise ValueError("its reader no longer has the access that it names")
 

@@ -6,20 +6,23 @@ from uuid import UUID
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.clickjacking import xframe_options_deny
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.debug import sensitive_variables
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
+from ...ended_sessions import NOTHING_CHANGED, UNSENT, outlasts_session
 from ...runtime import worker
 from ...submissions import once
 from . import connections
 from .forms import ConnectForm
 
 
+@outlasts_session
 @never_cache
 @xframe_options_deny
 @login_required
@@ -46,23 +49,39 @@ def agents(request: HttpRequest) -> HttpResponse:
                 "To get another, press Connect."
             )
             form.add_error(None, repeated)
+    granted = connections.granted_scopes(request.user)
     return _page(
         request,
         "agents.html",
+        notice=NOTHING_CHANGED if UNSENT in request.GET and not form.is_bound else "",
         form=form,
-        scopes=sorted(connections.granted_scopes(request.user)),
+        scopes=sorted(granted),
         is_offered=bool(origin) and form.fields["operator"].queryset.exists(),  # type: ignore[attr-defined]
-        connections=connections.connections_of(request.user).filter(expires_at__gt=timezone.now()),
+        connections=_listed(request.user, granted),
     )
 
 
+@outlasts_session
 @never_cache
 @login_required
 @csrf_protect
-@require_POST
 def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
-    connections.connections_of(request.user).filter(pk=pk).delete()
-    return redirect("terms_exchange:subscribers:agents")
+    if request.method == "POST":
+        connections.connections_of(request.user).filter(pk=pk).delete()
+    page = reverse("terms_exchange:subscribers:agents")
+    return redirect(f"{page}?{UNSENT}" if UNSENT in request.GET else page)
+
+
+def _listed(user: Any, granted: frozenset[str]) -> list[Any]:
+    """Return a reader's connections, each with what the gate would make of its token now."""
+    listed: list[Any] = [*connections.connections_of(user).filter(expires_at__gt=timezone.now())]
+    for each in listed:
+        each.scopes_left = sorted(connections.scopes_left(each, granted))
+        if not connections.is_operator_trusted(each):
+            each.problem = _("This site no longer accepts agents from this operator.")
+        elif not each.scopes_left:
+            each.problem = _("Your account no longer has the access that it was given.")
+    return listed
 
 
 def _page(request: HttpRequest, name: str, **context: Any) -> HttpResponse:

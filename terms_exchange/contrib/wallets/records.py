@@ -125,7 +125,7 @@ def release(offer: Offer) -> None:
         ours.update(busy_until=0, **({"reason": offer.reason} if offer.reason else {}))
 
 
-def mark_paid(payment_id: int, transaction: str) -> bool:
+def mark_paid(payment_id: int, transaction: str, *, by_staff: bool = False) -> bool:
     """The money has arrived, and no request is waiting for it. False if that was known."""
     unconfirmed = State.SETTLING, State.UNPAID, State.DOUBTFUL
     row = Payment.objects.filter(pk=payment_id)
@@ -137,7 +137,7 @@ def mark_paid(payment_id: int, transaction: str) -> bool:
         payment = row.get()
         if payment.account and top_up_arrived.send(Payment, payment=payment):
             row.update(state=State.DELIVERED)
-        else:
+        elif not by_staff:
             tell_staff(payment)
     return True
 

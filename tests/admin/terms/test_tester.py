@@ -4,12 +4,21 @@ from itertools import product
 from time import time
 
 import pytest
+from django.contrib.auth.models import Permission
 
 from terms_exchange import testing
+from terms_exchange.contrib.billing.models import Account
 from terms_exchange.models import AddressList, Crawler, Operator, Origin
 from terms_exchange.protocol.terms import Purpose
+from tests.admin.staff import text_of
 
 PATHS = ["/news/a", "/members", "/news/../members/a", "/private/", "/members/login/", "/other"]
+
+
+@pytest.fixture
+def ann(ann):
+    ann.user.user_permissions.add(Permission.objects.get(codename="view_operator"))
+    return ann
 
 
 def ask(editor, url, visitor, **options):
@@ -85,3 +94,41 @@ def test_somebody_elses_address_is_refused(ann, terms):
         "tester/", url="https://other.test/", visitor="reader", purpose="search", use="full"
     )
     assert "does not answer at other.test" in page.text
+
+
+@pytest.mark.parametrize("suspended", [False, True])
+@pytest.mark.parametrize("contract_price", [None, 0, 7])
+def test_the_price_is_the_one_that_this_operator_is_asked(ann, crawler, contract_price, suspended):
+    url = crawler.operator.url
+    Account.objects.create(
+        operator=url, currency="EUR", contract_price=contract_price, suspended=suspended
+    )
+    answer = ask(ann, "/news/a", f"operator:{url}", purpose="train-ai")
+    response = crawler.get("/news/a", purpose="train-ai", use="reference")
+    assert answer.code == code_of(response)
+    if answer.code:
+        currency, amount = response["crawler-price"].split()
+        assert answer.headline == f"Asked to pay {amount} {currency}"
+    assert ("agree" in answer.why) == (contract_price is not None and not suspended)
+    assert ask(ann, "/news/a", "approved", purpose="train-ai").headline == "Asked to pay 0.002 USD"
+
+
+@pytest.mark.parametrize("standing", ["approved", "revoked"])
+def test_nothing_is_shown_as_refused_while_it_is_observed(ann, crawler, standing):
+    testing.publish_terms("Version: 1\nPath: /\nPurpose: train-ai deny")
+    Operator.objects.update(standing=standing)
+    Origin.objects.update(observe=True)
+    visitor = f"operator:{crawler.operator.url}"
+    page = ann.open("tester/", url="/news/a", visitor=visitor, purpose="train-ai", use="full")
+    assert crawler.get("/news/a", purpose="train-ai").status_code == 200
+    assert "only observed Once it is enforced: Refused." in text_of(page)
+    assert "terms-answer bad" not in page.text
+
+
+def test_operators_are_hidden_from_an_editor_who_may_not_see_them(bob, crawler):
+    url = crawler.operator.url
+    form = bob.open("tester/").text
+    assert url not in form
+    assert "https://chatgpt.com" in form
+    page = bob.open("tester/", url="/", visitor=f"operator:{url}", purpose="search", use="full")
+    assert "answer" not in page.context

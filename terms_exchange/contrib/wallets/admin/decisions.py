@@ -11,7 +11,7 @@ def confirm(payment_id: int, transaction: str) -> bool:
     with Payment.atomic():
         # The first write locks the row, so it is still doubtful and idle for the second.
         return _change(payment_id, State.DOUBTFUL, to=State.DOUBTFUL) and records.mark_paid(
-            payment_id, transaction
+            payment_id, transaction, by_staff=True
         )
 
 
