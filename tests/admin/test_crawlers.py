@@ -121,6 +121,6 @@ def test_the_history_has_the_old_and_the_new_values(db):
     page = staff.get(url("change", crawler.pk))
     send(staff, page, name="NewBot", purpose="", enabled=None, referrer_hosts="a.example b.example")
     assert history() == [
-        "Name: NewBot (was OldBot). Purpose: Not a crawler (was Search). Enabled: no (was yes). "
+        "Name: NewBot (was OldBot). Purpose: Not a crawler (was Search). In use: no (was yes). "
         "Sends visitors from: a.example, b.example (was a.example)."
     ]
