@@ -62,11 +62,11 @@ def edit_in_the_admin(rules, runs):
     upload = cases.terms(rules).replace("search allow", "search deny").encode()
     upload = upload.replace(b"deny use=reference", b"deny").replace(b"challenge", b"deny")
     for number in range(runs):
-        form, use = editor.open("edit/", path="/news/"), ("immediate", "reference")[number % 2]
+        form, action = editor.open("edit/", path="/news/"), ("allow", "deny")[number % 2]
         start = perf_counter()
-        editor.submit(form, {"search-use": use})
+        editor.submit(form, {"archive-action": action})
         saves.append(perf_counter() - start)
-        assert any(f"use={use}" in line for line in section("/news/"))
+        assert f"Purpose: archive {action}" in section("/news/")
 
         start = perf_counter()
         page = editor.client.post(f"{ROOT}import/", {"file": SimpleUploadedFile("t.txt", upload)})

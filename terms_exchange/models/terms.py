@@ -1,6 +1,6 @@
 """Terms in their editable form, and the revisions published from it."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -11,7 +11,7 @@ from ..protocol.terms_txt import MAX_ID_LENGTH, MAX_SCOPE_LENGTH
 from ..protocol.urls import MAX_URL_LENGTH, origin_of
 from .base import AppendOnly, Model, choices
 from .fields import ExactCharField
-from .generation import Compiled
+from .generation import Compiled, CompiledQuerySet
 
 
 class Licence(AppendOnly):
@@ -27,6 +27,16 @@ class Licence(AppendOnly):
 
     def __str__(self) -> str:
         return self.id
+
+
+# In a domain that is reserved, so that no real site has such an address.
+_REMOVED = ".removed.invalid"
+_Manager = models.Manager.from_queryset(CompiledQuerySet)
+
+
+class _OriginManager(_Manager["Origin"]):
+    def get_queryset(self) -> CompiledQuerySet["Origin"]:
+        return super().get_queryset().exclude(url__endswith=_REMOVED)
 
 
 class Origin(Compiled):
@@ -46,20 +56,34 @@ class Origin(Compiled):
         "Revision", models.PROTECT, null=True, editable=False, related_name="+"
     )
 
+    objects: ClassVar[models.Manager["Origin"]] = _OriginManager()
+    with_removed: ClassVar[models.Manager["Origin"]] = _Manager()
+
     class Meta:
         ordering = ("pk",)
+        base_manager_name = "with_removed"
         default_permissions = ()
         verbose_name = _("site")
         verbose_name_plural = _("sites")
 
     def __str__(self) -> str:
-        return self.url or str(_("this site"))
+        return self.aliases[0] if self.is_removed else self.url or str(_("this site"))
 
     def save(self, **kwargs: Any) -> None:
         # One address that workers cannot read would keep them from loading any edit.
         self.url = self.url and origin_of(self.url)
         self.aliases = [origin_of(alias) for alias in self.aliases]
         super().save(**kwargs)
+
+    @property
+    def is_removed(self) -> bool:
+        return self.url.endswith(_REMOVED)
+
+    def mark_removed(self) -> None:
+        """Keep the row for its revisions, and free its address, which is unique."""
+        self.url, self.aliases = f"https://site-{self.pk}{_REMOVED}", self.urls
+        self.revision = None
+        self.save()
 
     @property
     def urls(self) -> list[str]:

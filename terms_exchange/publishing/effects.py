@@ -18,7 +18,7 @@ from ..protocol.advice import Access, Advice, access_under, advise_on_change, en
 from ..protocol.paths import Matcher, fold
 from ..protocol.terms import Block
 from .changes import Outline, changed_paths
-from .examples import examples
+from .examples import FILLER, addresses_of, examples
 from .prefixes import language_prefixes, spellings
 
 
@@ -61,6 +61,11 @@ class InForce:
                 blocks.append(Block(pattern, block.unsigned, block.rules, path, observed))
         return Matcher(blocks, ignore_case=ignores_case())
 
+    def block_at(self, pattern: str) -> Block | None:
+        """Return the block that governs a typical page of `pattern`."""
+        address = addresses_of(pattern)[0]
+        return self.matcher(list(_may_match(self.patterns, [address]))).match(address)
+
     def enforcing(self) -> Self:
         return replace(self, marked=frozenset(), observes_open=False, observes_closed=False)
 
@@ -95,7 +100,9 @@ class Effect(NamedTuple):
 def effect_between(before: InForce, after: InForce) -> Effect:
     addresses, is_complete = examples(_changed(before, after), before.patterns, after.patterns)
     # A matcher for all of 10,000 paths would take longer to build than the rest of a save.
-    near = list(_may_match(before.patterns | after.patterns, addresses))
+    near: Collection[str] = before.patterns | after.patterns
+    if len(addresses) < len(near):
+        near = list(_may_match(near, addresses))
     old, new = before.matcher(near), after.matcher(near)
     changes: dict[Change, str] = {}
     compared: dict[object, tuple[Access, Access, tuple[Advice, ...]]] = {}
@@ -127,7 +134,7 @@ def _changed(before: InForce, after: InForce) -> set[str]:
 
 def _may_match(patterns: Collection[str], addresses: Collection[str]) -> Iterator[str]:
     """Yield the patterns whose text before any wildcard starts one of the addresses."""
-    folded = [_folded(address) + "/" for address in addresses]
+    folded = [_folded(address.partition(FILLER)[0]) + "/" for address in addresses]
     starts = {address[:end] for address in folded for end in range(1, len(address) + 1)}
     return (each for each in patterns if _folded(unquote(head_of(each))) in starts)
 

@@ -39,7 +39,7 @@ def examples(changed: Collection[str], before: Collection[str], after: Collectio
                 steps = list(islice(_intersect(first, second), MAX_STEPS))
                 is_complete &= len(steps) < MAX_STEPS
                 found.update(filter(None, steps))
-    return Examples(sorted({*chain.from_iterable(map(_addresses, found))}), is_complete)
+    return Examples(sorted({*chain.from_iterable(map(addresses_of, found))}), is_complete)
 
 
 def _exact_below(changed: Collection[str], patterns: Collection[str]) -> set[str]:
@@ -128,7 +128,7 @@ def _intersect(first: str, second: str) -> Iterator[str]:
             pending.append((i + 1, j + 1, text + a))
 
 
-def _addresses(pattern: str) -> list[str]:
+def addresses_of(pattern: str) -> list[str]:
     address = unquote(pattern.removesuffix("$").replace("*", FILLER))
     if not pattern.endswith("$"):
         return [address + FILLER]

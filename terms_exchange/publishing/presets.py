@@ -3,9 +3,13 @@
 from dataclasses import replace
 from enum import StrEnum
 
-from ..models import Origin, PathRule, Revision
+from django.db.models import Count
+
+from ..models import Origin, PathRule, PurposeRule, Revision
 from ..protocol.money import Price
 from ..protocol.terms import DENY, Action, Block, Purpose, Rule, Unsigned
+from .changes import Outline
+from .effects import InForce, effect_between
 from .publisher import publish
 from .rules import write_block
 
@@ -26,6 +30,25 @@ def preset_block(name: str, price: Price = DEFAULT_PRICE) -> Block:
     training = DENY if name == Preset.SEARCH_ONLY else Rule(Action.CHARGE, price)
     rules = {Purpose.SEARCH: free, Purpose.AGENT: free, Purpose.TRAIN_AI: training}
     return Block("/", Unsigned.ALLOW, rules)
+
+
+def usual_price(origin: Origin | None = None) -> Price:
+    """Suggest a price: that of training on `/`, or else the default in the commonest currency."""
+    priced = PurposeRule.objects.filter(action=Action.CHARGE)
+    if origin:
+        priced = priced.filter(path_rule__origin=origin.pk or 0)
+    if row := priced.filter(path_rule__path="/", purpose=Purpose.TRAIN_AI).first():
+        return Price(row.micros, row.currency)
+    counted = (
+        priced.values_list("currency").annotate(lines=Count("pk")).order_by("-lines", "currency")
+    )
+    return next((DEFAULT_PRICE._replace(currency=each) for each, _ in counted[:1]), DEFAULT_PRICE)
+
+
+def overriding_paths(published: Outline) -> set[str]:
+    """Return the paths under which visitors get other answers than `/` would give them."""
+    alone = Outline.of("").taking(["/"], published)
+    return {change.path for change in effect_between(InForce(alone), InForce(published)).changes}
 
 
 def apply_preset(

@@ -20,7 +20,7 @@ from .changes import Outline, changed_paths, comparable
 from .effects import InForce
 from .licences import describe_licence_change, licence_after_import
 from .modes import describe_change, keep_observed
-from .notes import about_paths, join_notes
+from .notes import join_notes
 from .origins import check_addresses, describe_settings_change, effects_by_address
 from .prefixes import add_languages, language_prefixes, remove_languages, remove_mount, to_public
 from .reports import report
@@ -35,14 +35,14 @@ def publish(
     edit: Callable[[], object],
     *,
     author: str = "",
-    note: str = "",
+    note: str | Callable[[Outline], str] = "",
     terms_id: str = "",
 ) -> Revision:
     """Run `edit` on an origin's rules under the lock, and publish the result if it differs.
 
     `origin` is reloaded first. The revision gets the edit's effect on visitors, and its note any
-    change of settings, licence or observe mode, so no caller can leave one out. Returns the
-    revision in force; on any error, nothing has changed.
+    change of settings, licence or observe mode, so no caller can leave one out. A `note` can be a
+    function of the result. Returns the revision in force; on any error, nothing has changed.
     """
     with Generation.locked():
         origin.refresh_from_db()
@@ -50,7 +50,7 @@ def publish(
         edit()
         rules_edited.send(Origin, origin=origin)
         if not terms_id or Revision.objects.filter(terms_id=terms_id).exists():
-            terms_id = f"{timezone.now():%Y-%m-%d}-{secrets.token_hex(4)}"
+            terms_id = _new_id()
         terms = Terms(
             read_blocks(origin.path_rules.all()),
             tuple(PaymentLink(*payment) for payment in origin.payments),
@@ -75,7 +75,7 @@ def publish(
             observed=sorted(after.marked),
             effect=report(effects_by_address(earlier, before, origin, after)),
             author=author[:255],
-            note=join_notes(note, *notes),
+            note=join_notes(note(after.outline) if callable(note) else note, *notes),
         )
         origin.save()
         return revision
@@ -107,25 +107,22 @@ def add_origin(url: str, *, author: str = "") -> Origin:
     return origin
 
 
-def roll_back(revision: Revision, *, author: str = "", note: str = "") -> Revision:
-    """Publish an earlier revision's typed terms again, as a new revision."""
-    origin, terms = revision.origin, typed_terms(revision)
+def remove_origin(origin: Origin, *, author: str = "") -> None:
+    """Hand a site's addresses back to the first site. Its revisions stay, as receipts name them."""
     with Generation.locked():
-        # `publish` names the paths that change mode, but cannot know what a restored one had.
-        unmarked = keep_observed(origin, terms.blocks, revision.observed)[1]
-        restored = unmarked.difference(origin.path_rules.values_list("path", flat=True))
-        text = gettext("Restored %s as closed, and no longer observed on its own")
-        return publish(
-            origin,
-            lambda: _replace(origin, terms, revision.observed),
-            author=author,
-            note=join_notes(note, *about_paths((text, restored))),
+        origin.refresh_from_db()
+        if origin == default_origin():
+            raise ValueError("the first site cannot be removed")
+        Revision.objects.create(
+            origin=origin,
+            terms_id=(terms_id := _new_id()),
+            text=terms_txt.write(Terms(id=terms_id)),
+            effect=report(effects_by_address(origin, InForce.of(origin), origin, None)),
+            author=author[:255],
+            note=gettext("Removed the site"),
         )
-
-
-def typed_terms(revision: Revision) -> Terms:
-    terms, generated = terms_txt.parse(revision.text), set(revision.generated)
-    return replace(terms, blocks=tuple(b for b in terms.blocks if b.path not in generated))
+        origin.path_rules.all().delete()
+        origin.mark_removed()
 
 
 def import_terms(
@@ -149,7 +146,7 @@ def import_terms(
             routed_blocks(origin, terms, mount),
             licence_after_import(origin, terms),
         )
-        _replace(origin, replace(terms, blocks=blocks, licence_id=licence_id))
+        replace_terms(origin, replace(terms, blocks=blocks, licence_id=licence_id))
 
     return publish(origin, edit, author=author, note=note, terms_id=terms.id)
 
@@ -181,11 +178,19 @@ def _generated_blocks(origin: Origin, terms_id: str, prefixes: Sequence[str]) ->
     return [block for block in generated if block.path not in typed]
 
 
-def _replace(origin: Origin, terms: Terms, observed_earlier: Collection[str] = ()) -> None:
+def replace_terms(origin: Origin, terms: Terms, observed_earlier: Collection[str] = ()) -> None:
+    """Make `terms` the origin's typed terms. Call it in an edit that `publish` runs."""
     blocks, _unmarked = keep_observed(origin, terms.blocks, observed_earlier)
-    replace_blocks(origin, blocks)
+    typed = typed_blocks(origin)
+    # Writing the same rules again would move them below the generated ones, which is a change.
+    if [(b, b.observed) for b in blocks] != [(b, b.observed) for b in typed]:
+        replace_blocks(origin, blocks)
     origin.payments = [list(payment) for payment in terms.payments]
     origin.licence = Licence.objects.get(pk=terms.licence_id) if terms.licence_id else None
+
+
+def _new_id() -> str:
+    return f"{timezone.now():%Y-%m-%d}-{secrets.token_hex(4)}"
 
 
 def _says_the_same(revision: Revision, text: str, terms_id: str) -> bool:

@@ -95,6 +95,8 @@ def _terms_file(site: Site, terms_id: str, origin: str, mount: str) -> File:
 def _revision(site: Site, terms_id: str) -> Revision:
     """The first site's terms held at this site's address until it got its own."""
     revision = Revision.objects.get(terms_id=terms_id)
+    if revision.origin.is_removed:
+        return revision
     if revision.origin_id != site.pk and (
         revision.origin != Origin.objects.first()
         or Revision.objects.filter(origin=site.pk, pk__lt=revision.pk).exists()

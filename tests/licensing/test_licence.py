@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from terms_exchange.models import Licence, Origin, Revision
 from terms_exchange.models.base import AppendOnlyError
 from terms_exchange.protocol import licences, terms_txt
-from terms_exchange.publishing.publisher import add_origin, roll_back
+from terms_exchange.publishing.publisher import add_origin
+from terms_exchange.publishing.restoring import roll_back
 from terms_exchange.testing import receipt_of
 from tests.admin.terms.editor import published
 

@@ -15,7 +15,8 @@ from .page import URL_PREFIX, Page, may_edit
 _PAGES: dict[str, tuple[str, type[Page]]] = {
     "changelist": ("", overview.Grid),
     "file": ("file/", overview.FilePage),
-    "add": ("add/", paths.AddPath),
+    "add": ("new/", paths.ChoosePath),
+    "add_terms": ("add/", paths.AddPath),
     "edit": ("edit/", paths.EditPath),
     "remove": ("remove/", paths.RemovePath),
     "licence": ("licence/", licence.LicencePage),
@@ -24,8 +25,10 @@ _PAGES: dict[str, tuple[str, type[Page]]] = {
     "revisions": ("history/", history.History),
     "revision": ("history/<int:pk>/", history.RevisionChanges),
     "roll_back": ("history/<int:pk>/roll-back/", history.RollBack),
+    "undo": ("history/<int:pk>/undo/", history.Undo),
     "settings": ("settings/", sites.Settings),
     "add_site": ("add-site/", sites.AddSite),
+    "remove_site": ("remove-site/", sites.RemoveSite),
     "observe": ("observe/", sites.Observe),
     "tester": ("tester/", tester.Tester),
 }

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -10,7 +9,6 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from django import forms
 from django.core import signing
 from django.core.exceptions import ValidationError
-from django.http.request import split_domain_port
 from django.utils.translation import gettext as _
 
 from ...protocol.money import parse_amount, parse_currency
@@ -20,6 +18,9 @@ from ...publishing.merging import Values
 from ...publishing.prefixes import language_prefixes, remove_languages
 
 _SCHEME = re.compile("https?://", re.IGNORECASE)
+_HOST = re.compile(r"([\w-]+(\.[\w-]+)+|localhost)(:\d+)?([/?#]|$)")
+# In some countries 1,000 is a thousand, and in others it is one.
+_MAY_BE_THOUSANDS = re.compile(r"0*[1-9]\d{0,2},\d{3}")
 _ESCAPED_LETTERS = re.compile("(?:%20|%[89A-F][0-9A-F])+")
 
 
@@ -29,8 +30,7 @@ def split_address(text: str) -> SplitResult:
         raise ValidationError(_("This has a line break or an invisible character. Type it again."))
     text = unicodedata.normalize("NFC", text)
     if not _SCHEME.match(text):
-        first, slash, _rest = text.partition("/")
-        is_host = slash and re.fullmatch(r"[\w-]+(\.[\w-]+)+(:\d+)?|localhost(:\d+)?", first)
+        is_host = _HOST.match(text)
         text = f"//{text}" if is_host else "///" + text.removeprefix("/")
     try:
         return urlsplit(text)
@@ -42,15 +42,13 @@ def without_mount(path: str, mount: str) -> str:
     return (path.removeprefix(mount) if f"{path}/".startswith(f"{mount}/") else path) or "/"
 
 
-def typed_pattern(text: str, *, hosts: Collection[str] = (), mount: str = "") -> str:
-    """Return the stored form of a path. A pasted URL must be on one of `hosts`, if any is given."""
+def typed_pattern(text: str, *, mount: str = "") -> str:
+    """Return the stored form of a path. A pasted URL loses its host, whichever that is."""
     address = split_address(text)
     # Elsewhere a query is usually tracking, but /?p=12 is one page, and / is the whole site.
     is_pasted = bool(address.netloc)
     if (address.query and address.path in ("", "/")) or (not is_pasted and {*text} & {"?", "#"}):
         raise ValidationError(_("Terms apply to paths only. Leave out ? or # and what follows."))
-    if is_pasted and hosts and _domain(address.netloc) not in map(_domain, hosts):
-        raise ValidationError(_("%s is not an address of this site.") % address.netloc)
     # The slash that was put before a leading * must not hide what the editor typed.
     path = address.path[1:] if text.startswith("*") else address.path
     try:
@@ -73,18 +71,24 @@ def readable(pattern: str) -> str:
     return pattern
 
 
-def _domain(host: str) -> str:
+def ascii_host(host: str) -> str:
     with suppress(UnicodeError):
         host = host.encode("idna").decode()
-    return split_domain_port(host)[0].removeprefix("www.")
+    return host.lower()
 
 
 def typed_amount(text: str) -> int:
+    """Read a price. A comma does for the point, since some phones' keypads have no other."""
+    if _MAY_BE_THOUSANDS.fullmatch(text):
+        problem = _(
+            "%(text)s can be read in two ways. Write %(whole)s, or %(text)s0 for a decimal."
+        )
+        raise ValidationError(problem % {"text": text, "whole": text.replace(",", "")})
     with suppress(ValueError):
-        if micros := parse_amount(text):
+        if micros := parse_amount(text.replace(",", ".")):
             return micros
     raise ValidationError(
-        _("Give a price above zero, such as 0.002: a point, no comma, at most six decimals.")
+        _("Give a price above zero, such as 0.002: at most six decimals, and no thousands mark.")
     )
 
 

@@ -21,8 +21,9 @@ from ...publishing.rules import read_blocks
 from .. import labels
 from .confirming import version_of
 from .inputs import readable, typed_pattern
-from .page import Page
+from .page import GRID_FILTERS, Page
 from .replacing import PresetForm
+from .sources import pages_behind
 from .wording import WARNINGS, summarize
 
 BLOCKS_PER_PAGE = 500
@@ -34,7 +35,9 @@ class Grid(Page):
 
     def get(self, request: HttpRequest) -> HttpResponse:
         if not self.rows.exists():
-            return self.render("start", form=PresetForm(), version=version_of(self.origin))
+            return self.render(
+                "start", form=PresetForm(None, self.origin), version=version_of(self.origin)
+            )
         rows = self.rows.order_by("path")
         if query := request.GET.get("q", "").strip():
             rows = rows.filter(path__icontains=self._as_stored(query))
@@ -44,16 +47,23 @@ class Grid(Page):
         on_page = PathRule.objects.filter(pk__in=[row.pk for row in page])
         blocks = {block.path: block for block in read_blocks(on_page)}
         payability = Payability()
+        sources = pages_behind(request, self.origin, [row.path for row in page if row.source])
         return self.render(
             page=page,
             query=query,
+            add_url=self.url("add", **self.way_back()),
             purposes=labels.PURPOSES.values(),
             rows=[
-                self._row(row, blocks[row.path], payability) for row in page if row.path in blocks
+                self._row(row, blocks[row.path], payability) | {"page": sources.get(row.path)}
+                for row in page
+                if row.path in blocks
             ],
             covers_all=self.rows.filter(path__in=("/", "/*")).exists(),
             warnings=payment_warnings(self.origin),
         )
+
+    def _place_in_grid(self) -> dict[str, object]:
+        return {name: self.request.GET[name] for name in GRID_FILTERS if name in self.request.GET}
 
     def _as_stored(self, query: str) -> str:
         if "/" in query:
@@ -67,13 +77,15 @@ class Grid(Page):
             warnings.append(_("A price here has no way to be paid."))
         return {
             "path": readable(row.path),
-            "url": self.url("edit", path=row.path),
+            "url": self.url("edit", path=row.path, **self.way_back()),
             "source": row.source,
             "observed": row.observe,
             "stays_enforced": self.origin.observe
             and not (row.observe or self.origin.observes(closed=block.is_closed)),
             "unsigned": labels.UNSIGNED_RULES[block.unsigned],
-            "cells": [(labels.PURPOSES[each], summarize(block.rules.get(each))) for each in Purpose],
+            "cells": [
+                (labels.PURPOSES[each], summarize(block.rules.get(each))) for each in Purpose
+            ],
             "warnings": warnings,
         }
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any, ClassVar
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from django.contrib import messages
 from django.contrib.admin import AdminSite, site
@@ -13,6 +13,7 @@ from django.core.paginator import Page as PageOfRows
 from django.core.paginator import Paginator
 from django.db import router, transaction
 from django.db.models import Max, QuerySet
+from django.forms import BaseForm, BoundField
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
@@ -22,6 +23,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views import View
 
 from ...models import Generation, Origin, PathRule, Revision
+from ...publishing.labels import PURPOSES
 from ...publishing.publisher import default_origin
 from ...publishing.reports import Report, on_site
 from ...runtime import worker
@@ -30,6 +32,7 @@ from ...runtime.snapshot import Snapshot
 
 URL_PREFIX = "terms_exchange_pathrule_"
 PER_PAGE = 50
+FROM_GRID, GRID_FILTERS = "grid", ("p", "q", "observed")
 CHANGES_IN_A_MESSAGE = 4
 
 _TABS = {
@@ -56,6 +59,15 @@ class Risky(Exception):
         self.context: dict[str, Any] = {"risks": risks, "effect": {"changes": changes}}
 
 
+def _faulty_fields(*forms: BaseForm | None) -> list[BoundField]:
+    return [field for form in forms if form for field in form.visible_fields() if field.errors]
+
+
+def _full_label(field: BoundField) -> str:
+    purpose = PURPOSES.get(field.name.rpartition("-")[0])
+    return f"{purpose}: {field.label}" if purpose else str(field.label)
+
+
 def _briefly(changes: list[str]) -> list[str]:
     # Messages are kept in a cookie.
     shown = changes[:CHANGES_IN_A_MESSAGE]
@@ -66,6 +78,7 @@ class Page(View):
     admin_site: AdminSite = site
     template: ClassVar[str]
     tab: ClassVar[str] = "changelist"
+    shows_removed_sites: ClassVar[bool] = False
     title: Any
     origins: list[Origin]
     # Unsaved until the first terms are published.
@@ -78,7 +91,8 @@ class Page(View):
         self.origins = list(Origin.objects.all())
         self.origin = self.origins[0] if self.origins else Origin()
         if pk := request.GET.get("site"):
-            by_pk = {str(origin.pk): origin for origin in self.origins}
+            sites = Origin.with_removed.all() if self.shows_removed_sites else self.origins
+            by_pk = {str(origin.pk): origin for origin in sites}
             if pk not in by_pk:
                 raise Http404
             self.origin = by_pk[pk]
@@ -111,7 +125,7 @@ class Page(View):
                 self._check_warnings(list(published.all()))
             revisions = list(published)
         for revision in revisions:
-            if revision.origin == origin:
+            if revision.origin == origin and not origin.is_removed:
                 text = gettext("Published: %(change)s.")
             else:
                 text = gettext("Published for %(site)s: %(change)s.")
@@ -144,7 +158,8 @@ class Page(View):
         joined: Report = {"changes": [], "warnings": []}
         for revision in revisions:
             is_named = len(self.origins) > 1 or not self.is_own(revision)
-            site = (revision.origin.url or gettext("Default site")) if is_named else ""
+            name = str(revision.origin) if revision.origin.url else gettext("Default site")
+            site = name if is_named else ""
             for part in ("changes", "warnings"):
                 joined[part] += [on_site(site, text) for text in revision.effect.get(part, ())]
         return joined
@@ -163,13 +178,25 @@ class Page(View):
         return gettext("Nothing changed, so nothing was published.")
 
     def url(self, name: str, *args: object, **query: object) -> str:
-        if len(self.origins) > 1:
+        if self.origin.is_removed:
+            if name in ("revisions", "revision"):
+                query.setdefault("site", self.origin.pk)
+        elif len(self.origins) > 1:
             query.setdefault("site", self.origin.pk)
         path = reverse(f"admin:{URL_PREFIX}{name}", args=args, current_app=self.admin_site.name)
         return f"{path}?{urlencode(query)}" if query else path
 
     def to_grid(self, **query: object) -> HttpResponse:
-        return HttpResponseRedirect(self.url("changelist", **query))
+        return HttpResponseRedirect(self.url("changelist", **self._place_in_grid() | query))
+
+    def _place_in_grid(self) -> dict[str, object]:
+        asked = dict(parse_qsl(self.request.GET.get(FROM_GRID, ""), keep_blank_values=True))
+        return {name: asked[name] for name in GRID_FILTERS if name in asked}
+
+    def way_back(self) -> dict[str, str]:
+        """Return the query with which a link's page leads back to the same rows of the grid."""
+        place = self._place_in_grid()
+        return {FROM_GRID: urlencode(place)} if place else {}
 
     def paginate(self, rows: Any, per_page: int = PER_PAGE) -> PageOfRows[Any]:
         return Paginator(rows, per_page).get_page(self.request.GET.get("p"))
@@ -183,6 +210,10 @@ class Page(View):
         return self.origin.url + path if self.origin.revision_id else ""
 
     def render(self, template: str = "", **context: Any) -> HttpResponse:
+        faulty = _faulty_fields(context.get("form"), *getattr(context.get("payments"), "forms", ()))
+        if faulty:
+            # The browser scrolls to it, however far down it is.
+            faulty[0].field.widget.attrs["autofocus"] = True
         shared = {
             "title": self.title,
             "origin": self.origin,
@@ -190,7 +221,9 @@ class Page(View):
             "tab": self.tab,
             "tabs": [(name, label, self.url(name)) for name, label in _TABS.items()],
             "sites": [(origin, self.url(self.tab, site=origin.pk)) for origin in self.origins],
-            "links": {name: self.url(name) for name in (*_TABS, "add", "add_site", "observe")},
+            "links": {name: self.url(name) for name in (*_TABS, "add", "add_site", "observe")}
+            | {"changelist": self.url("changelist", **self._place_in_grid())},
+            "problems": [(field.auto_id, _full_label(field)) for field in faulty],
         }
         return TemplateResponse(
             self.request,

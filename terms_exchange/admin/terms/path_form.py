@@ -1,17 +1,18 @@
 """The form for one path, with the five purposes side by side."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
+from ...models import Origin
 from ...protocol.money import Price
 from ...protocol.terms import Action, Purpose, Unsigned
 from ...protocol.terms_txt import check_scope
 from ...publishing.merging import ANY, APPROVED, USUAL, Values, block_of
-from ...publishing.presets import DEFAULT_PRICE
+from ...publishing.presets import usual_price
 from .. import labels
 from .inputs import (
     MergingForm,
@@ -44,8 +45,8 @@ def _line_fields() -> dict[str, forms.Field]:
     }
 
 
-class PathForm(MergingForm):
-    path = forms.CharField(
+def path_field() -> forms.CharField:
+    return forms.CharField(
         label=_("Path"),
         max_length=2000,
         help_text=_(
@@ -53,6 +54,21 @@ class PathForm(MergingForm):
             "Where several paths match a page, the longest one decides."
         ),
     )
+
+
+class NewPathForm(forms.Form):
+    path = path_field()
+
+    def __init__(self, data: Any, read_path: Callable[[str], str]) -> None:
+        super().__init__(data, label_suffix="")
+        self.read_path = read_path
+
+    def clean_path(self) -> str:
+        return self.read_path(self.cleaned_data["path"])
+
+
+class PathForm(MergingForm):
+    path = path_field()
     unsigned = forms.ChoiceField(
         label=READERS, choices=list(_UNSIGNED.items()), widget=forms.RadioSelect
     )
@@ -67,9 +83,16 @@ class PathForm(MergingForm):
         help_text=_("Everyone can then read these pages. Otherwise a closed path stays enforced."),
     )
 
-    def __init__(self, data: Any, loaded: Values, *, hosts: Collection[str], mount: str) -> None:
-        super().__init__(data, initial=_initial(loaded))
-        self.hosts, self.mount = hosts, mount
+    def __init__(
+        self,
+        data: Any,
+        loaded: Values,
+        *,
+        origin: Origin | None = None,
+        read_path: Callable[[str], str] = typed_pattern,
+    ) -> None:
+        super().__init__(data, initial=_initial(loaded, usual_price(origin).currency))
+        self.read_path = read_path
         for purpose in Purpose:
             self.fields |= {f"{purpose}-{name}": field for name, field in _line_fields().items()}
         if data is None:
@@ -85,7 +108,7 @@ class PathForm(MergingForm):
         ]
 
     def clean_path(self) -> str:
-        return typed_pattern(self.cleaned_data["path"], hosts=self.hosts, mount=self.mount)
+        return self.read_path(self.cleaned_data["path"])
 
     def clean(self) -> None:
         check_observe_choices(self)
@@ -128,10 +151,10 @@ def _typed_scope(text: str) -> str:
         ) from None
 
 
-def _initial(loaded: Values) -> dict[str, Any]:
+def _initial(loaded: Values, usual_currency: str) -> dict[str, Any]:
     initial = {key.replace(".", "-"): value for key, value in loaded.items()}
     prices = {purpose: (loaded[f"{purpose}.price"] or "").split() for purpose in Purpose}
-    currency = next((price[1] for price in prices.values() if price), DEFAULT_PRICE.currency)
+    currency = next((price[1] for price in prices.values() if price), usual_currency)
     for purpose, price in prices.items():
         initial[f"{purpose}-amount"], initial[f"{purpose}-currency"] = price or ("", currency)
         initial[f"{purpose}-use"] = loaded[f"{purpose}.use"] or "full"

@@ -1,30 +1,34 @@
 """Adding, changing and removing one path."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from ...gate.message import mount_of
 from ...models import Origin, PathRule
 from ...protocol.advice import advise
+from ...protocol.paths import normalize_pattern
 from ...protocol.terms import Block
 from ...protocol.terms_txt import TermsError
-from ...protocol.urls import authority_of
+from ...publishing.effects import InForce
 from ...publishing.merging import Conflict, Values, block_of, merge, values_of
 from ...publishing.notes import join_notes
 from ...publishing.payability import Payability
 from ...publishing.presets import Preset, preset_block
 from ...publishing.publisher import publish
 from ...publishing.rules import read_blocks, write_block
+from .addresses import read_path
 from .confirming import Confirming
 from .inputs import readable
 from .page import Page, Risky
-from .path_form import PathForm
+from .path_form import NewPathForm, PathForm
+from .sources import pages_behind
 from .wording import WARNINGS, describe
 
 _NOT_OBSERVED = _(
@@ -35,6 +39,31 @@ _NOT_OBSERVED = _(
 
 def _block_in(row: PathRule) -> Block:
     return read_blocks(PathRule.objects.filter(pk=row.pk))[0]
+
+
+def _taken(page: Page, path: str) -> str:
+    return format_html(
+        '{} <a href="{}">{}</a>',
+        gettext("%s already has terms.") % readable(path),
+        page.url("edit", path=path, **page.way_back()),
+        gettext("Change them there"),
+    )
+
+
+class ChoosePath(Page):
+    """Asks for the path alone, so that nobody fills in terms for one that is then refused."""
+
+    template = "choose_path"
+    title = _("Add a path")
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        form = NewPathForm(request.GET if "path" in request.GET else None, partial(read_path, self))
+        if form.is_valid():
+            path = form.cleaned_data["path"]
+            if not self.rows.filter(path=path).exists():
+                return HttpResponseRedirect(self.url("add_terms", path=path, **self.way_back()))
+            form.add_error("path", _taken(self, path))
+        return self.render(form=form, carried=self.way_back())
 
 
 class AddPath(Page):
@@ -69,13 +98,16 @@ class AddPath(Page):
         return self.render(form=form)
 
     def blank(self) -> Values:
-        """Start from the terms of `/`, since a path inherits nothing once it has its own."""
-        root = read_blocks(self.rows.filter(path="/")) or [preset_block(Preset.SEARCH_ONLY)]
-        return values_of(replace(root[0], path="", observed=False)) | {"pk": None}
+        """Start from what is in force there, since a path inherits nothing once it has its own."""
+        try:
+            path = normalize_pattern(self.request.GET.get("path", ""))
+        except ValueError:
+            path = ""
+        block = InForce.of(self.origin).block_at(path or "/") or preset_block(Preset.SEARCH_ONLY)
+        return values_of(replace(block, path=path, observed=False)) | {"pk": None}
 
     def form(self, data: Any, loaded: Values) -> PathForm:
-        hosts = [authority_of(url) for url in self.origin.urls]
-        return PathForm(data, loaded, hosts=hosts, mount=mount_of(self.request))
+        return PathForm(data, loaded, origin=self.origin, read_path=partial(read_path, self))
 
     def save(self, origin: Origin, form: PathForm) -> None:
         row = self._row_to_save(origin, form)
@@ -84,8 +116,7 @@ class AddPath(Page):
             form.values = merge(form.cleaned_data["loaded"], form.values, values_of(before))
         block = block_of(form.values)
         if origin.path_rules.filter(path=block.path).exclude(pk=row.pk).exists():
-            taken = gettext("%s already has terms. Change them there, or choose another path.")
-            raise ValidationError({"path": taken % readable(block.path)})
+            raise ValidationError({"path": _taken(self, block.path)})
         note = _note(before, block)
         publish(origin, lambda: write_block(row, block), author=self.author, note=note)
 
@@ -113,17 +144,23 @@ class EditPath(AddPath):
             messages.warning(request, gettext("That path has no terms of its own any more."))
             return self.to_grid()
         block = _block_in(row)
-        title = gettext("Terms for %s") % readable(row.path)
         warnings = [*(WARNINGS[each] for each in advise(block)), *Payability().warnings_for(block)]
         if row.source:
+            page = pages_behind(request, self.origin, [row.path]).get(row.path)
             lines = describe(block).values()
-            return self.render("generated", title=title, row=row, lines=lines, warnings=warnings)
-        return self.render(
-            title=title,
-            form=self.form(None, values_of(block) | {"pk": row.pk}),
-            warnings=warnings,
-            remove_url=self.url("remove", path=row.path),
-        )
+            return self.render("generated", row=row, page=page, lines=lines, warnings=warnings)
+        form = self.form(None, values_of(block) | {"pk": row.pk})
+        return self.render(form=form, warnings=warnings)
+
+    def blank(self) -> Values:
+        # A form that is sent back carries its own values, so none are read.
+        return values_of(Block("")) | {"pk": None}
+
+    def render(self, template: str = "", **context: Any) -> HttpResponse:
+        path = _asked_path(self.request)
+        if self.rows.filter(path=path).exists():
+            context["remove_url"] = self.url("remove", path=path, **self.way_back())
+        return super().render(template, title=gettext("Terms for %s") % readable(path), **context)
 
 
 class RemovePath(Confirming):

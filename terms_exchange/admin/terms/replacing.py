@@ -14,9 +14,10 @@ from ...models import Origin
 from ...payments import registry
 from ...protocol import terms_txt
 from ...protocol.money import Price
+from ...publishing.changes import Outline
 from ...publishing.licences import licence_after_import
-from ...publishing.notes import some_of
-from ...publishing.presets import DEFAULT_PRICE, Preset, apply_preset
+from ...publishing.notes import about_paths, some_of
+from ...publishing.presets import Preset, apply_preset, overriding_paths, usual_price
 from ...publishing.publisher import import_terms, routed_blocks
 from .. import labels
 from .confirming import Confirming
@@ -46,25 +47,34 @@ class PresetForm(forms.Form):
     amount = forms.CharField(
         label=_("Price per page"),
         label_suffix="",
-        initial=DEFAULT_PRICE.amount,
         required=False,
         widget=forms.TextInput({"inputmode": "decimal"}),
     )
-    currency = forms.CharField(
-        label=_("Currency"), label_suffix="", initial=DEFAULT_PRICE.currency, required=False
-    )
+    currency = forms.CharField(label=_("Currency"), label_suffix="", required=False)
+
+    def __init__(self, data: Any, origin: Origin) -> None:
+        self.price = usual_price(origin)
+        super().__init__(
+            data, initial={"amount": self.price.amount, "currency": self.price.currency}
+        )
 
     def options(self) -> list[tuple[Any, Any]]:
         return [(radio, _PRESETS[radio.data["value"]][1]) for radio in self["preset"]]
 
     def clean(self) -> None:
-        data = self.cleaned_data
-        self.price = DEFAULT_PRICE
-        if data.get("preset") == Preset.CHARGE_FOR_TRAINING:
-            micros = typed_amount(data.get("amount", ""))
-            self.price = Price(micros, typed_currency(data.get("currency", "")))
-        elif data.get("amount") not in ("", DEFAULT_PRICE.amount):
-            self.add_error("amount", gettext("Choose this preset too, or leave the price empty."))
+        data, typed = self.cleaned_data, {}
+        is_charging = data.get("preset") == Preset.CHARGE_FOR_TRAINING
+        for name, read in ("amount", typed_amount), ("currency", typed_currency):
+            text = data.get(name, "")
+            if is_charging:
+                try:
+                    typed[name] = read(text)
+                except ValidationError as error:
+                    self.add_error(name, error)
+            elif text.upper() not in ("", self.initial[name]):
+                self.add_error(name, gettext("Choose this preset too, or leave this field empty."))
+        if is_charging and not self.errors:
+            self.price = Price(int(typed["amount"]), str(typed["currency"]))
 
 
 class Presets(Confirming):
@@ -73,10 +83,10 @@ class Presets(Confirming):
     lead = _("A preset sets the terms of /, the whole site. Longer paths keep their own terms.")
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self.render(form=PresetForm(), lead=self.lead)
+        return self.render(form=PresetForm(None, self.origin), lead=self.lead)
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        form = PresetForm(request.POST)
+        form = PresetForm(request.POST, self.origin)
         if not form.is_valid():
             return self.render(form=form, lead=self.lead)
         preset = Preset(form.cleaned_data["preset"])
@@ -87,6 +97,10 @@ class Presets(Confirming):
             ),
             form.cleaned_data,
         )
+
+    def caveats(self, published: Outline) -> list[str]:
+        text = gettext("The preset does not apply under these paths, which have other terms: %s.")
+        return about_paths((text, overriding_paths(published)))
 
 
 class ImportForm(forms.Form):

@@ -19,7 +19,8 @@ from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
 from ...publishing.merging import Conflict, Values, merge
 from ...publishing.modes import set_observing
 from ...publishing.origins import check_addresses
-from ...publishing.publisher import add_origin, publish
+from ...publishing.publisher import add_origin, publish, remove_origin
+from .confirming import Confirming
 from .inputs import MergingForm, check_observe_choices, split_address
 from .page import Page, Risky
 from .wording import WAYS_TO_PAY, describe_payments
@@ -155,6 +156,10 @@ class Settings(Page):
                 form.add_error(None, str(error))
         return self.render(form=form, payments=payments, conflicts=conflicts)
 
+    def render(self, template: str = "", **context: Any) -> HttpResponse:
+        remove_url = self.url("remove_site") if self.origin in self.origins[1:] else ""
+        return super().render(template, remove_url=remove_url, **context)
+
     def _save(self, origin: Origin, values: Values) -> None:
         observe, closed_too = values.pop("observe"), values.pop("observe_closed")
         # A box that was left as it was is no choice, and `set_observing` then makes it.
@@ -223,10 +228,34 @@ class AddSite(Page):
         form = NewSiteForm(request.POST)
         if form.is_valid():
             try:
-                origin = add_origin(form.cleaned_data["url"], author=self.author)
+                with self.editing(asks=True):
+                    origin = add_origin(form.cleaned_data["url"], author=self.author)
+            except Risky as risky:
+                return self.render(form=form, **risky.context)
             except ValueError as error:
                 form.add_error("url", str(error))
             else:
                 messages.success(request, gettext("Added %s.") % origin)
                 return self.to_grid(site=origin.pk)
         return self.render(form=form)
+
+
+class RemoveSite(Confirming):
+    tab = "settings"
+    title = _("Remove this site?")
+    lead = _(
+        "The first site's terms then hold at its addresses. Its history and its receipts are kept, "
+        "and the terms that a receipt names can still be read."
+    )
+    button = _("Yes, remove it")
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        if self.origin not in self.origins[1:]:
+            messages.error(request, gettext("The first site cannot be removed."))
+            return self.to_grid()
+        return self.confirm(partial(remove_origin, author=self.author))
+
+    post = get
+
+    def to_grid(self, **query: object) -> HttpResponse:
+        return super().to_grid(**({"site": self.origins[0].pk} if self.origins else {}))

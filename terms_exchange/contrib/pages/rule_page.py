@@ -43,7 +43,7 @@ class RuleForm(PathForm):
     )
 
     def __init__(self, data: Any, loaded: Values) -> None:
-        super().__init__(data, loaded, hosts=(), mount="")
+        super().__init__(data, loaded)
         del self.fields["path"]
 
     def clean(self) -> None:
