@@ -61,7 +61,8 @@ async def _undeclared(visit: Visit) -> Caller:
     if standing.purpose and not (signed.missing or standing.revoked):
         try:
             await use_nonce(visit, signed, may_wait=False)
-        except (Refusal, Error):
+        except (Refusal, Error) as error:
+            visit.is_copy = isinstance(error, Refusal) and error.code is Code.REPLAYED
             if is_buyer:
                 raise
         else:

@@ -11,7 +11,6 @@ from ..runtime.tallies import Result
 from ..runtime.worker import Worker
 from ..stores.meter import seconds_left
 from .exemptions import is_static_file
-from .names import note_page
 from .offers import offers_to_pay, sell_unsigned
 from .strangers import MINUTE
 from .tokens import read_delegation
@@ -52,7 +51,6 @@ async def authorize(visit: Visit, caller: Caller) -> tuple[Caller, Decision]:
         detail = "Sign the request with Web Bot Auth, and cover the offer to pay."
         raise Refusal(Code.SIGNATURE_MISSING, detail)
     visit.count(caller, Result.PASSED)
-    note_page(request, visit.worker, caller)
     return caller, decision
 
 

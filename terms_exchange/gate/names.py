@@ -41,12 +41,6 @@ def count_referral(
         worker.tallies.count_referral(senders, time())
 
 
-def note_page(request: HttpRequest, worker: Worker, caller: Caller) -> None:
-    """Note a page that a verified agent was let through to, for the dashboard's sweep flag."""
-    if caller.verified and caller.purpose is Purpose.AGENT:
-        worker.tallies.count_page(caller.name, request.path, time())
-
-
 def _verify(request: HttpRequest, worker: Worker, crawler: NamedCrawler) -> bool | None:
     """Tell whether a request is from the crawler's own addresses. None if nobody can."""
     now = time()

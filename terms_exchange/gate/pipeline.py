@@ -3,21 +3,23 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from time import time
 from typing import Any
 
 from django.db import Error
 from django.http import HttpRequest, HttpResponseBase
 
-from ..protocol.decision import UNPROVEN, decide
+from ..protocol.decision import READER, UNPROVEN, decide
 from ..protocol.refusals import Refusal
 from ..runtime.snapshot import Snapshot
 from ..runtime.tallies import Result
 from ..runtime.worker import Worker
 from .authenticate import authenticate, is_signed
 from .authorize import authorize
+from .counting import count_visit
 from .deliver import deliver
 from .exemptions import is_exempt
-from .names import note_page, recognise
+from .names import recognise
 from .nonces import finish_claim
 from .offers import offers_to_pay
 from .paying import hold, release
@@ -35,9 +37,13 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | N
         caller = recognise(request, worker, snapshot)
         if not (decide(block, caller).code or offers_to_pay(request, block, caller.purpose)):
             request.terms.caller = caller  # type: ignore[attr-defined]
-            note_page(request, worker, caller)
-            worker.tallies.note(site.pk, block, caller, Result.PASSED)
-            return None
+            if caller is READER:
+                worker.tallies.note(time(), site.pk, block, caller, Result.PASSED)
+                return None
+            # Nothing is left to decide, but only the view knows whether the crawler gets a page.
+            visit = Visit(request, worker, snapshot, site, block)
+            visit.count(caller, Result.PASSED)
+            return visit
     return None if is_exempt(request) else Visit(request, worker, snapshot, site, block)
 
 
@@ -48,6 +54,8 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
     """
     caller, payment = UNPROVEN, None
     try:
+        if visit.ending:
+            return await visit.view(get_response)
         try:
             caller = await authenticate(visit)
             caller, decision = await authorize(visit, caller)
@@ -62,11 +70,10 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
             return await refuse(visit, caller, error, in_place_of=response) or response
     except asyncio.CancelledError:
         # Django cancels a request when its client hangs up.
-        if caller.signed or caller.payer:
-            visit.count(caller, Result.UNDELIVERED)
         with suppress(Refusal, Error):
             await finish_claim(visit)
         raise
     finally:
+        count_visit(visit, caller)
         await release(visit)
         visit.stop_if_hung_up()

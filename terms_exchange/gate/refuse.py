@@ -7,7 +7,6 @@ from ..protocol.decision import UNPROVEN, Caller
 from ..protocol.refusals import Code, Refusal
 from ..stores.contract import as_refusal
 from .authorize import count_request
-from .names import note_page
 from .nonces import finish_claim
 from .offers import add_challenges
 from .responses import refusal_response, withhold
@@ -34,7 +33,6 @@ async def refuse(
         caller = UNPROVEN
     visit.count(caller, refusal.code, refusal.price)
     if visit.block.observed:
-        note_page(visit.request, visit.worker, caller)
         return None
     add_challenges(visit, refusal)
     where = visit.address, visit.site, visit.snapshot.payment_methods or ()

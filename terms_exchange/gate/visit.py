@@ -59,6 +59,12 @@ class Visit:
         self.payment: Payment | None = None
         # Set if the page has a price, and the request an `Idempotency-Key`.
         self.attempt: Attempt | None = None
+        # Set if a request that is handled as unsigned has a signature that was used before.
+        self.is_copy = False
+        # What the view answered, if it ran.
+        self.response: HttpResponseBase | None = None
+        # Who asked, the outcome, and any price that went unpaid.
+        self.ending: tuple[Caller, str, Price | None] | None = None
         # Set if the client hung up during a write, which cannot be stopped.
         self._has_hung_up = False
 
@@ -110,11 +116,14 @@ class Visit:
 
     async def view(self, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:
         self.stop_if_hung_up()
-        response = get_response(self.request)
-        return await response if self.is_async else response  # type: ignore[no-any-return]
+        answer = get_response(self.request)
+        response: HttpResponseBase = await answer if self.is_async else answer
+        self.response = response
+        return response
 
     def count(self, caller: Caller, outcome: str, unpaid: Price | None = None) -> None:
-        self.worker.tallies.note(self.site.pk, self.block, caller, outcome, unpaid)
+        """Say how to count this visit when it ends. A later step can say otherwise."""
+        self.ending = caller, outcome, unpaid
 
 
 def run_now(steps: Coroutine[Any, Any, _Result]) -> _Result:

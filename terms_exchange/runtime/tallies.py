@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date, datetime, timedelta
 from enum import StrEnum
 from threading import Lock
-from time import time
 from typing import Any, NamedTuple
 
 from django.db.models import Count
@@ -76,12 +75,18 @@ class Tallies:
         self._tidied: date | None = None
 
     def note(
-        self, site: int, block: Block, caller: Caller, outcome: str, unpaid: Price | None = None
+        self,
+        now: float,
+        site: int,
+        block: Block,
+        caller: Caller,
+        outcome: str,
+        unpaid: Price | None = None,
     ) -> None:
         """Count one request."""
         name, purpose = caller.name, caller.purpose or ""
         fields = site, block.section, caller.proof, outcome, block.observed, name, purpose, unpaid
-        self.count(fields, time())
+        self.count(fields, now)
 
     def count(self, outcome: _Fields, now: float, times: int = 1) -> None:
         key = now // QUARTER_HOUR, outcome

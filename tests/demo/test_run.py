@@ -64,6 +64,7 @@ def test_a_second_run_serves_members_until_it_is_stopped(options):
             dashboard = browser.get(re.search(r"Dashboard: (\S+)", output)[1], params={"days": 7})
             assert "no visitor came from scraper.example" in dashboard.text
             assert "no visitor came from search.example" not in dashboard.text
+            assert "A search engine is being refused" not in dashboard.text
 
             # Each run earns 0.121 USD, of which 0.005 is the wallet's and 0.002 is prepaid.
             wait_until(lambda: "0.242 USD" in browser.get(dashboard.url).text, "the revenue")

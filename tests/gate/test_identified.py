@@ -181,6 +181,16 @@ def test_a_weak_or_reused_signature_only_restricts(send, signed, weakness):
     assert PendingReceipt.objects.count() == 1
 
 
+def test_a_copy_is_not_counted_against_its_signer(send, signed):
+    Operator.objects.update(purpose="search")
+    headers = signed("/members/a")
+    assert [send("/members/a", headers).status_code for _ in range(2)] == [200, 403]
+    assert tallies("operator", "outcome") == [
+        ("", "signature-required", 1),
+        ("https://crawler.example", "receipted", 1),
+    ]
+
+
 def test_a_weak_signature_does_not_lift_what_a_name_restricts(send, signed):
     Operator.objects.update(purpose="search")
     headers = signed("/news/a", nonce=None) | {"User-Agent": "CCBot/2.0"}

@@ -94,7 +94,8 @@ def test_sealing_notes_an_agents_pages_and_no_others(crawler):
 @pytest.mark.parametrize("signature", [{}, UNREADABLE_SIGNATURE])
 def test_a_named_agents_pages_count_only_from_its_own_addresses(client, terms, signature):
     name_crawler("agent")
-    for path, address in [("/news/a", THEIRS), ("/news/b", ANOTHER), ("/private/a", THEIRS)]:
+    theirs = [(path, THEIRS) for path in ("/news/a", "/news/missing", "/private/a")]
+    for path, address in [*theirs, ("/news/b", ANOTHER)]:
         client.get(path, headers={"User-Agent": "SomeBot", **signature}, REMOTE_ADDR=address)
     run_housekeeping()
     assert list(Coverage.objects.values_list("operator", "fetches")) == [("SomeBot", 1)]
@@ -145,6 +146,12 @@ def test_a_list_that_cannot_be_fetched_is_not_blamed_on_a_proxy(client, terms):
     name_crawler("search", listed=False)
     Crawler.objects.filter(name="SomeBot").update(addresses_url=LIST)
     assert warnings_after(client, "/news/a", "10.0.0.1") == {"unreadable_list"}
+
+
+def test_a_replay_raises_no_warning(client, crawler):
+    headers = crawler.headers("/news/a", purpose="search", use="reference")
+    assert [client.get("/news/a", headers=headers).status_code for _ in range(2)] == [200, 401]
+    assert warnings_after(client, "/", THEIRS, times=0) == set()
 
 
 def test_a_stranger_that_says_search_raises_no_warning(client):

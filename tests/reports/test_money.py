@@ -70,7 +70,8 @@ def test_a_402_is_unpaid_until_the_same_operator_pays(crawler):
 
 def test_what_was_observed_is_worth_and_no_revenue(crawler):
     Origin.objects.update(observe=True)
-    crawler.get("/news/a", purpose="train-ai")
+    for page in "a", "missing":
+        crawler.get(f"/news/{page}", purpose="train-ai")
     buy(crawler)
     assert report() == ([], {}, [], 0, [], [Price(4000, "USD")])
 
