@@ -29,7 +29,10 @@
     for (let each = element; each; each = each.parentElement) layers.unshift(getComputedStyle(each));
     let opacity = 1;
     paint(paper);
-    for (const layer of layers) paint(layer.backgroundColor, (opacity *= layer.opacity));
+    for (const layer of layers) {
+      opacity *= layer.opacity;
+      if (layer.backgroundColor !== "rgba(0, 0, 0, 0)") paint(layer.backgroundColor, opacity);
+    }
     const behind = luminance();
     paint(layers.at(-1).color, opacity);
     const text = luminance();
@@ -48,7 +51,8 @@
   for (let text; (text = texts.nextNode()); ) {
     const element = text.parentElement;
     if (!text.data.trim() || !isShown(element)) continue;
-    if (contrast(element) < 4.5) note(`Contrast of ${contrast(element).toFixed(1)}`, element);
+    const ratio = contrast(element);
+    if (ratio < 4.5) note(`Contrast of ${ratio.toFixed(1)}`, element);
     for (const word of text.data.matchAll(/(?<!\S)[a-z]{2,14}(?=[.,:]?(\s|$))/gi)) {
       const range = new Range();
       range.setStart(text, word.index);
@@ -65,7 +69,7 @@
   const controls = root.querySelectorAll("a, button, input, select, textarea, summary, [onclick], [role=button]");
   for (const control of [...controls].filter(isShown)) {
     const before = look(control);
-    control.focus();
+    control.focus({ preventScroll: true });
     if (control.tabIndex < 0 || document.activeElement !== control) note("Out of the keyboard's reach", control);
     else if (look(control) === before) note("Shows no focus", control);
   }

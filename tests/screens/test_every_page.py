@@ -26,7 +26,7 @@ from tests.wallets.conftest import PAGE, TERMS, follow_up
 
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 PHONE, DESKTOP = {"width": 375, "height": 700}, {"width": 1280, "height": 800}
-OPERATOR = "https://crawlers.a-company-with-a-long-name.example/research"
+OPERATOR = "https://crawlers.internationalresearchpartners.example/archive"
 TERMS_PAGES = "/admin/terms_exchange/pathrule/"
 FIRST_PAGES = [
     f"{TERMS_PAGES}tester/?url=/news/a&visitor=new&purpose=train-ai&use=full",
@@ -38,7 +38,7 @@ FIRST_PAGES = [
 # A page, and what to fill in and press there, for a screen that only a form leads to.
 SUBMISSIONS = {
     "new-api-token": ("/admin/terms_exchange/apitoken/add/", {"name": "Audit"}, "[name=_save]"),
-    "path-with-errors": (f"{TERMS_PAGES}add/", {"path": "no path"}, "#content [type=submit]"),
+    "path-with-errors": (f"{TERMS_PAGES}add/", {"path": "/news/"}, "#content [type=submit]"),
     "import-preview": (
         f"{TERMS_PAGES}import/",
         {"text": "Version: 1\nPath: /\nUnsigned: deny"},
