@@ -38,7 +38,7 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | N
         if not (decide(block, caller).code or offers_to_pay(request, block, caller.purpose)):
             request.terms.caller = caller  # type: ignore[attr-defined]
             if caller is READER:
-                worker.tallies.note(time(), site.pk, block, caller, Result.PASSED)
+                worker.tallies.count_reader(time(), site.pk, block)
                 return None
             # Nothing is left to decide, but only the view knows whether the crawler gets a page.
             visit = Visit(request, worker, snapshot, site, block)

@@ -42,6 +42,7 @@ class Result(StrEnum):
 
 # Anyone can send a crawler's name, so a mere claim is held against nobody.
 PROVEN = Proof.SIGNED, Proof.VERIFIED
+_NO_PROOF, _PASSED = Proof.NONE, Result.PASSED
 
 
 class Outcome(NamedTuple):
@@ -87,6 +88,10 @@ class Tallies:
         name, purpose = caller.name, caller.purpose or ""
         fields = site, block.section, caller.proof, outcome, block.observed, name, purpose, unpaid
         self.count(fields, now)
+
+    def count_reader(self, now: float, site: int, block: Block) -> None:
+        """Count a reader who was let through. This is `note`, in less time."""
+        self.count((site, block.section, _NO_PROOF, _PASSED, block.observed, "", "", None), now)
 
     def count(self, outcome: _Fields, now: float, times: int = 1) -> None:
         key = now // QUARTER_HOUR, outcome

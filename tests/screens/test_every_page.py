@@ -17,7 +17,7 @@ from django.urls import resolve, reverse
 
 from terms_exchange.contrib.wallets.admin import decisions
 from terms_exchange.contrib.wallets.models import Payment
-from terms_exchange.models import ApiToken, PathRule
+from terms_exchange.models import ApiToken, Operator, PathRule
 from terms_exchange.testing import Crawler, publish_terms, run_housekeeping
 from tests.billing.conftest import bought, manage, set_account
 from tests.licensing.conftest import publish_licence
@@ -39,6 +39,7 @@ FIRST_PAGES = [
 SUBMISSIONS = {
     "new-api-token": ("/admin/terms_exchange/apitoken/add/", {"name": "Audit"}, "[name=_save]"),
     "path-with-errors": (f"{TERMS_PAGES}add/", {"path": "/news/"}, "#content [type=submit]"),
+    "path-with-risks": (f"{TERMS_PAGES}add/", {"path": "/private/open/"}, "#content [type=submit]"),
     "import-preview": (
         f"{TERMS_PAGES}import/",
         {"text": "Version: 1\nPath: /\nUnsigned: deny"},
@@ -86,7 +87,8 @@ def linked_pages(client):
     payments = [
         reverse("admin:terms_wallets_payment_change", args=[p.pk]) for p in Payment.objects.all()
     ]
-    queue = [*FIRST_PAGES, *payments]
+    revoke = reverse("admin:terms_exchange_operator_revoke", args=[Operator.objects.first().pk])
+    queue = [*FIRST_PAGES, *payments, revoke]
     for url in queue:
         name = resolve(urlsplit(url).path).url_name
         if name in seen and url not in payments:
@@ -113,17 +115,21 @@ def faults_of(page, name):
 
 
 @pytest.fixture
-def page(browser, live_server):
+def page(browser, live_server, admin_client, settings):
+    name = settings.SESSION_COOKIE_NAME
+    cookie = {"name": name, "value": admin_client.cookies[name].value, "url": live_server.url}
     with browser.new_context(base_url=live_server.url) as context:
+        context.add_cookies([cookie])
         yield context.new_page()
 
 
-def test_no_page_has_a_fault(page, live_server, busy_site, admin_client, settings):
-    page.goto("/private/a")
-    faults = [*faults_of(page, "refusal")]
-    name = settings.SESSION_COOKIE_NAME
-    cookie = {"name": name, "value": admin_client.cookies[name].value, "url": live_server.url}
-    page.context.add_cookies([cookie])
+def test_the_page_of_a_site_with_no_terms_has_no_fault(page):
+    page.goto(TERMS_PAGES)
+    assert [*faults_of(page, "first-run")] == []
+
+
+def test_no_page_of_a_busy_site_has_a_fault(page, busy_site, admin_client):
+    faults = []
     for name, (url, fields, button) in SUBMISSIONS.items():
         page.goto(url)
         for field, value in fields.items():
@@ -137,6 +143,9 @@ def test_no_page_has_a_fault(page, live_server, busy_site, admin_client, setting
     for name, url in pages.items():
         assert page.goto(url).ok
         faults += faults_of(page, name)
+    page.context.clear_cookies()
+    assert page.goto("/private/a").status == 403
+    faults += faults_of(page, "refusal")
     assert not faults, "\n".join(faults)
     assert {"licence", "terms_billing_statement_file", "terms_wallets_payment_refunded"} <= {*pages}
 
