@@ -1,18 +1,29 @@
 """Opening and editing accounts: their credit, their currency, and two editors at once."""
 
+import re
+
 import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
 from terms_exchange.contrib.billing import books
 from terms_exchange.contrib.billing.models import Account, Balance
-from tests.admin.staff import send, staff_with, text_of
+from terms_exchange.ledger.log import seal
+from terms_exchange.models import Operator
+from terms_exchange.testing import publish_terms
+from tests.admin.staff import history, send, staff_with, text_of
 
 from .conftest import OPERATOR, bought, buy, refusal, set_account
 
 pytestmark = pytest.mark.django_db
 
 LIST = "admin:terms_billing_account_changelist"
+TWO_PRICES = """
+Version: 1
+Path: /news/
+Purpose: train-ai charge 0.002 USD/request
+Purpose: agent charge 0.01 USD/request
+"""
 
 
 @pytest.fixture
@@ -163,3 +174,79 @@ def test_the_page_has_the_styles_of_money_and_the_guard_for_unsaved_changes(staf
     page = open_page(staff).text
     assert "records.css" in page
     assert "unsaved.js" in page
+
+
+def state():
+    page = staff_with("view_account").get(reverse(LIST))
+    return re.search(r"terms-badge[^>]*>([^<]+)", page.text)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "badge"),
+    [
+        (["--credit-limit=none"], "Open"),
+        (["--top-up=100"], "Open"),
+        (["--credit-limit=0.001"], "At its limit"),
+        (["--top-up=0.001"], "No funds"),
+        (["--top-up=0.0015", "--credit-limit=0.0015"], "At its limit"),
+        (["--credit-limit=0.002"], "Too low for some pages"),
+        (["--credit-limit=0.002", "--contract-price=0.002"], "Open"),
+        (["--credit-limit=0.002", "--contract-price=0.003"], "At its limit"),
+        (["--credit-limit=none", "--currency=CHF"], "No price in CHF"),
+        (["--credit-limit=none", "--suspended"], "Suspended"),
+        (["--contract-price=0"], "Open"),
+    ],
+)
+def test_the_badge_agrees_with_the_gate(crawler, options, badge):
+    publish_terms(TWO_PRICES)
+    set_account("--currency=USD", *options)
+    assert state() == badge
+    assert (buy(crawler).status_code == 200) == (badge in ("Open", "Too low for some pages"))
+
+
+def test_the_badge_follows_spending_and_revocation(crawler, admin_client):
+    publish_terms(TWO_PRICES)
+    set_account("--currency=USD", "--credit-limit=0.003")
+    bought(crawler)
+    assert refusal(buy(crawler))[1] == "credit-exhausted"
+    assert "At its limit" in text_of(admin_client.get(reverse(LIST)))
+    set_account("--credit-limit=none")
+    Operator.objects.update(standing="revoked")
+    assert buy(crawler).json()["code"] == "operator-revoked"
+    assert state() == "Operator revoked"
+
+
+def test_the_history_has_the_old_and_the_new_values(staff):
+    add(staff, credit_limit="50")
+    send(staff, open_page(staff), currency="EUR", credit_limit="none", contract_price="0.01")
+    assert history() == [
+        f"Added. Operator: {OPERATOR}. Currency: USD. Credit limit: 50 USD.",
+        "Currency: EUR (was USD). Credit limit: no limit (was 50 USD). "
+        "Contract price: 0.01 EUR (was none).",
+    ]
+
+
+def delete_as(*permissions):
+    page = reverse("admin:terms_billing_account_delete", args=[Account.objects.get().pk])
+    return staff_with(*permissions).post(page, {"post": "yes"}).status_code
+
+
+def test_an_account_that_was_never_used_can_be_deleted(crawler, account):
+    assert delete_as("add_account", "change_account") == 403
+    assert delete_as("change_account", "delete_account") == 302
+    assert not Account.objects.exists()
+    assert buy(crawler).status_code == 402
+
+
+@pytest.mark.parametrize("use", ["money", "refund", "debt", "receipt", "sealed receipt"])
+def test_one_that_was_used_cannot(crawler, account, use):
+    if use in ("money", "refund"):
+        set_account("--top-up=1")
+        set_account(f"--refund={1 if use == 'refund' else 0.5}")
+    else:
+        bought(crawler, purpose="train-ai" if use == "debt" else "research")
+    if use == "sealed receipt":
+        seal()
+    set_account("--currency=EUR")
+    assert delete_as("change_account", "delete_account") == 403
+    assert Account.objects.exists()

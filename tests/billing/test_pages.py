@@ -1,6 +1,7 @@
 """Statements in the API and the admin."""
 
 import csv
+import re
 
 import pytest
 from django.urls import reverse
@@ -8,7 +9,7 @@ from django.urls import reverse
 from terms_exchange.contrib.billing import books
 from terms_exchange.contrib.billing.models import Account, Correction, Month, Statement
 from terms_exchange.testing import Crawler
-from tests.admin.staff import MARKUP, staff_with, text_of
+from tests.admin.staff import MARKUP, send, staff_with, text_of
 
 from .conftest import OPERATOR, bought, manage, owed, set_account
 
@@ -100,3 +101,48 @@ def test_staff_close_correct_and_mark_paid(statement, at):
     for _ in range(2):
         staff.post(url("statement_close"), {"month": "2026-02"})
     assert [*map(str, Month.objects.all())] == ["2026-01", "2026-02"]
+
+
+def test_the_right_to_close_a_month_opens_its_button_and_no_statement(statement, at):
+    at("2026-03-02T12:00Z")
+    staff, page = staff_with("add_statement"), url("statement_changelist")
+    assert f'href="{page}"' in staff.get("/admin/").text
+    assert "Close February 2026" in text_of(staff.get(page))
+    assert OPERATOR not in staff.get(page).text
+    assert staff.get(url("statement_change", statement.pk)).status_code == 403
+    for answer in ("Closed February 2026.", "February 2026 was closed already."):
+        closed = staff.post(url("statement_close"), {"month": "2026-02"}, follow=True)
+        assert answer in text_of(closed)
+    assert staff.post(url("statement_close"), {"month": "soon"}).status_code == 400
+
+
+@pytest.mark.parametrize("amount", ["1", "-1"])
+def test_a_correction_above_the_statement_is_confirmed_first(admin_client, statement, amount):
+    page = admin_client.get(url("statement_correct", statement.pk))
+    asked = send(admin_client, page, amount=amount, reason="Typo")
+    assert "more than the whole statement, which is 0.01 USD" in text_of(asked)
+    assert f'name="confirmed" id="id_confirmed" value="{amount} USD"' in asked.text
+    send(admin_client, asked)
+    send(admin_client, asked, amount="100", confirmed=f"{amount} USD")
+    assert not Correction.objects.exists()
+    send(admin_client, asked, confirmed=f"{amount} USD")
+    send(admin_client, page, amount="-0.01", reason="All of it")
+    assert [each.micros for each in Correction.objects.all()] == [int(amount) * 10**6, -10_000]
+
+
+@pytest.mark.parametrize(("micros", "badge"), [(-1_500_000, "Credit"), (1000, "Nothing to pay")])
+def test_a_statement_with_nothing_due_is_not_unpaid(admin_client, statement, at, micros, badge):
+    def badges(**query):
+        page = admin_client.get(url("statement_changelist"), query)
+        return re.findall(r"terms-badge[^>]*>([^<]+)", page.text)
+
+    books.correct(statement, micros, "A second look")
+    at("2026-03-02T12:00Z")
+    manage("terms_close")
+    assert (badges(state="unpaid"), badges(state="nothing")) == (["Unpaid"], [badge])
+    pk = Statement.objects.last().pk
+    assert "Paid Nothing to pay" in text_of(admin_client.get(url("statement_file", pk, "html")))
+    question = admin_client.get(url("statement_paid", pk))
+    assert ("you have paid 1.50 USD back" in text_of(question)) == (micros < 0)
+    send(admin_client, question)
+    assert badges(state="paid") == ["Paid back" if micros < 0 else "Paid"]

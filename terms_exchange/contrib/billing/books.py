@@ -4,11 +4,13 @@ import secrets
 
 from django.db import router, transaction
 
-from ...models import Generation
+from ...ledger.selection import Selection
+from ...models import Generation, LogHead, PendingReceipt, Revenue
+from ...protocol.currencies import CURRENCIES
 from ...protocol.money import Price
 from ...protocol.payment_formats import AccountFormat
 from . import journal
-from .models import Balance, Books, Correction, Settlement, Statement
+from .models import Balance, Books, Correction, Funds, Settlement, Statement
 
 
 def mark_paid(statement: Statement) -> bool:
@@ -45,6 +47,24 @@ def record_transfer(
         reference=reference or secrets.token_hex(8),
         note=note,
         author=author,
+    )
+
+
+def has_records(operator: str) -> bool:
+    """Tell whether an operator ever had money, a debt, a statement or a receipt here."""
+    debts = Balance.objects.filter(pk__in=[Balance.key_of(operator, code) for code in CURRENCIES])
+    tables = (
+        debts,
+        Funds.objects.filter(operator=operator),
+        Statement.objects.filter(payer=operator),
+        # This outlasts the archiving of receipts.
+        Revenue.objects.filter(operator=operator),
+    )
+    return (
+        any(rows.exists() for rows in tables)
+        # Before the log, into which they are moving.
+        or any(each.claims["operator"] == operator for each in PendingReceipt.objects.iterator())
+        or bool(Selection(operator=operator).page(LogHead.load(), 1, few_queries=True))
     )
 
 

@@ -92,6 +92,8 @@ def page_context(statement: Statement) -> dict[str, Any]:
     }
     return {
         "statement": facts | days,
+        "is_due": statement.due > 0,
+        "credit": str(-statement.due) if statement.due < 0 else "",
         "first_day": statement.month.first_day,
         "has_late_lines": any(item.late for item in statement.bill.lines),
         "checkpoint": jws.read(facts["checkpoint"], CHECKPOINT_TYPE).claims,

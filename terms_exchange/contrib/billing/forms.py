@@ -1,6 +1,6 @@
 """What staff may enter, in the admin and on the command line alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django import forms
@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from ...forms import SharedRowForm
 from ...protocol.money import (
+    PLACES,
     Price,
     format_amount,
     parse_amount,
@@ -16,7 +17,7 @@ from ...protocol.money import (
     parse_signed_amount,
 )
 from ...protocol.urls import operator_of
-from .models import Account, Funds
+from .models import Account, Funds, Statement
 
 # The fields of an account that are amounts of its currency.
 AMOUNTS = ("credit_limit", "contract_price")
@@ -135,6 +136,13 @@ class AccountForm(SharedRowForm):
                     self._check_currency(name, Price(micros, self._currency_of(name)), currency)
         return cleaned
 
+    def describe_value(self, name: str, values: Mapping[str, Any]) -> str:
+        if name in AMOUNTS and values[name] is not None:
+            return str(Price(values[name], values["currency"]))
+        if name == "credit_limit":
+            return gettext("no limit")
+        return super().describe_value(name, values)
+
     def _currency_of(self, name: str) -> str:
         """Return the currency that an amount was meant in, by whoever gave it."""
         if written := _split_amount(str(self[name].data))[1]:
@@ -167,6 +175,23 @@ class CorrectionForm(forms.Form):
         help_text=_("The payer sees this."),
         widget=forms.TextInput({"class": "vTextField"}),
     )
+
+    def __init__(self, data: Any, statement: Statement) -> None:
+        super().__init__(data)
+        self.statement = statement
+        # An amount that must be confirmed. The box holds it, so a tick counts for no other.
+        self.large_amount = ""
+
+    def clean(self) -> None:
+        micros, bill = self.cleaned_data.get("amount", 0), self.statement.bill
+        if abs(micros) <= max(abs(bill.micros), abs(self.statement.due) * 10**PLACES):
+            return
+        self.large_amount = str(Price(micros, bill.currency))
+        if self.data.get("confirmed") != self.large_amount:
+            problem = gettext(
+                "This is more than the whole statement, which is %s. Change it, or confirm it."
+            )
+            self.add_error("amount", problem % f"{bill.total} {bill.currency}")
 
     def clean_amount(self) -> int:
         if not self.cleaned_data["amount"]:

@@ -36,11 +36,19 @@ class Holds:
             f"(SELECT {limit} FROM {Account._meta.db_table} a"
             " WHERE a.operator = %s AND a.currency = %s AND NOT a.suspended)"
         )
+        self._room = f"{limit}, (SELECT {used} FROM {model._meta.db_table} WHERE id = %s)"
         self._hold = f"{_ADD_TO_HELD} AND {used} + held + %s <= {limit}"
         self._spend = f"SET {spend}, held = held - %s WHERE id = %s AND {used} + %s <= {limit}"
 
     def key_for(self, sale: Sale) -> int:
         return self._key_of(sale.operator, sale.price.currency)
+
+    def room_of(self, account: Account) -> int:
+        """Return the most that the account could spend from this table, if nothing were held."""
+        owner = account.operator, account.currency
+        where, parameters = "id = %s", (*owner, self._key_of(*owner), account.pk)
+        limit, used = sql.select_row(Account, self._room, where, parameters) or (0, 0)
+        return int(limit or 0) - int(used or 0)
 
     def hold(self, sale: Sale, hold_id: str) -> bool:
         """Return False if there is no room. Call it in a transaction."""

@@ -1,6 +1,7 @@
 """Accounts and their balances, which change, and the journal and the books, which only grow."""
 
 from datetime import date
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -45,7 +46,6 @@ class Account(Compiled):
 
     class Meta:
         ordering = ("operator",)
-        default_permissions = ("add", "change", "view")
         verbose_name = _("account")
         verbose_name_plural = _("accounts")
 
@@ -292,6 +292,11 @@ class Statement(AppendOnly):
     def is_for_an_issuer(self) -> bool:
         method = registry.formats().get(self.payment)
         return bool(method and method.owed_by_issuer)
+
+    @property
+    def due(self) -> Decimal:
+        """The rounded total, which is below zero on a credit note."""
+        return Decimal(self.bill.total)
 
     @property
     def is_paid(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.admin.options import get_content_type_for_model
+from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -19,14 +20,15 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from ....admin.display import badge, moment
+from ....admin.display import moment
 from ....admin.shared_rows import SharedRowAdmin
 from ....models.base import on_primary
 from ....protocol.money import Price
-from .. import journal, sign_ups
+from .. import books, journal, sign_ups
 from ..forms import AccountForm
 from ..models import Acceptance, Account, SignUps
 from .journal import JournalPages
+from .states import AccountStates
 
 SWITCHES_SHOWN = 10
 # A read-only page would show these fields as millionths.
@@ -66,6 +68,17 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
             path("<object_id>/evidence/", view(self.evidence_view), name=name("evidence")),
             *super().get_urls(),
         ]
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        """For an account that was opened by mistake."""
+        may_delete = obj is not None and request.user.has_perm("terms_billing.delete_account")
+        return may_delete and not books.has_records(obj.operator)
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        changelist, states = super().get_changelist_instance(request), AccountStates()
+        for account in changelist.result_list:
+            account.badge = states.badge_of(account)
+        return changelist
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> tuple[str, ...]:
         # Another address would be another customer, with none of this one's debt.
@@ -121,17 +134,8 @@ class AccountAdmin(JournalPages, SharedRowAdmin):  # type: ignore[misc]  # Djang
         )
 
     @admin.display(description=_("state"))
-    def state(self, account: Account) -> str:
-        if account.suspended:
-            return badge(gettext("Suspended"), "bad")
-        limit, is_free_deal = account.credit_limit, account.contract_price == 0
-        balance = account.balances()[0].micros
-        if balance < 0:
-            return badge(gettext("Overdrawn"), "bad")
-        has_room = limit is None or (limit and account.owed < limit)
-        if not (has_room or balance or is_free_deal):
-            return badge(gettext("At its limit") if limit else gettext("No funds"), "warning")
-        return badge(gettext("Open"), "good")
+    def state(self, account: Any) -> str:
+        return str(account.badge)
 
     @admin.display(description=_("opened by"))
     def opened(self, account: Account) -> str:

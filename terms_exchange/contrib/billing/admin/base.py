@@ -1,17 +1,12 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from django.contrib import admin
 from django.http import HttpRequest
 
+from ....admin.form_routes import FormRoutes
 from ....api.access import may_view_receipts
 
-if TYPE_CHECKING:
-    _ModelAdmin = admin.ModelAdmin[Any]
-else:
-    _ModelAdmin = admin.ModelAdmin
 
-
-class MoneyAdmin(_ModelAdmin):
+class MoneyAdmin(FormRoutes):
     """Whoever may see receipts may look. Changing anything takes this app's own permissions."""
 
     actions = None

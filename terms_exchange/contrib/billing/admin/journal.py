@@ -13,7 +13,6 @@ from django.views.decorators.http import require_POST
 
 from ....admin.display import moment
 from ....protocol.money import Price
-from ....submissions import once
 from .. import books, journal
 from ..forms import EntryForm
 from ..models import Account, Funds
@@ -94,11 +93,12 @@ class JournalPages(MoneyAdmin):
         form = EntryForm(request.POST if request.method == "POST" else None, account)
         if form.is_valid():
             try:
-                done = once(request, lambda: self._record(request, account, form, sign))
+                with Funds.atomic():
+                    done = self._record(request, account, form, sign)
             except ValidationError as error:
                 form.add_error(None, error)
             else:
-                self.message_user(request, done or gettext("This was recorded earlier."))
+                self.message_user(request, done)
                 return redirect(self.url_of("change", account.pk))
         title = gettext("Record a transfer") if sign > 0 else gettext("Record a refund")
         return self._page(request, account, "record.html", title=title, form=form, sign=sign)

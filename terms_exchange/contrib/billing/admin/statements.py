@@ -1,9 +1,10 @@
 """Statements: closing a month, reading what it bills, and entering payments and corrections."""
 
+from datetime import date
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db import router, transaction
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -15,12 +16,12 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from ....admin.display import badge
 from ....protocol.money import Price
 from .. import books, closing, documents
 from ..forms import CorrectionForm
-from ..models import Month, Statement, month_name
+from ..models import Month, Statement
 from .base import MoneyAdmin
+from .states import statement_badge
 
 
 class PaidFilter(admin.SimpleListFilter):
@@ -28,12 +29,22 @@ class PaidFilter(admin.SimpleListFilter):
     parameter_name = "state"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("unpaid", gettext("Unpaid")), ("paid", gettext("Paid"))]
+        return [
+            ("unpaid", gettext("Unpaid")),
+            ("nothing", gettext("Credit, or nothing to pay")),
+            ("paid", gettext("Paid")),
+        ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if self.value() is None:
             return queryset
-        return queryset.filter(settlement__isnull=self.value() == "unpaid")
+        if self.value() == "paid":
+            return queryset.filter(settlement__isnull=False)
+        # No total is stored, so the database cannot tell these two apart.
+        unsettled = queryset.filter(settlement__isnull=True)
+        nothing_due = [each.pk for each in unsettled.iterator() if each.due <= 0]
+        choose = unsettled.exclude if self.value() == "unpaid" else unsettled.filter
+        return choose(pk__in=nothing_due)
 
 
 @admin.register(Statement)
@@ -63,14 +74,25 @@ class StatementAdmin(MoneyAdmin):
         """The permission is for closing a month. No statement is typed in."""
         return False
 
+    def may_close(self, request: HttpRequest) -> bool:
+        return super().has_add_permission(request)
+
+    def get_model_perms(self, request: HttpRequest) -> dict[str, bool]:
+        """The admin's index links to the page for whoever may press its button."""
+        has_page = self.has_view_permission(request) or self.may_close(request)
+        return super().get_model_perms(request) | {"view": has_page}
+
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         due = closing.next_month()
         context = {
             "title": gettext("Statements"),
             "due": due,
             "has_ended": due and closing.has_ended(due),
-            "may_close": super().has_add_permission(request),
+            "may_close": self.may_close(request),
         }
+        if self.may_close(request) and not self.has_view_permission(request):
+            context["title"] = gettext("Close a month")
+            return self._render(request, "close.html", context)
         return super().changelist_view(request, context | (extra_context or {}))
 
     def change_view(
@@ -95,33 +117,39 @@ class StatementAdmin(MoneyAdmin):
         return documents.respond(request, self._statement(request, object_id), form)
 
     def close_view(self, request: HttpRequest) -> HttpResponse:
-        if not super().has_add_permission(request):
+        if not self.may_close(request):
             raise PermissionDenied
-        due = closing.next_month()
-        # The button names its month, so that a second click does not close the one after.
-        if due and request.POST.get("month") == month_name(due):
-            try:
-                month, _ = closing.close(due)
-            except closing.ClosingError as error:
-                self.message_user(request, str(error), messages.ERROR)
-            else:
-                self.message_user(request, gettext("Closed %s.") % self._name(month))
+        try:
+            # The button names its month, so that an old page does not close the one after.
+            first_day = date.fromisoformat(f"{request.POST.get('month')}-01")
+        except ValueError:
+            raise BadRequest("The month must be given as YYYY-MM.") from None
+        try:
+            month, is_new = closing.close(first_day)
+        except closing.ClosingError as error:
+            self.message_user(request, str(error), messages.ERROR)
         else:
-            self.message_user(request, gettext("That month is not open."), messages.WARNING)
+            done = gettext("Closed %s.") if is_new else gettext("%s was closed already.")
+            self.message_user(request, done % self._name(month))
         return redirect(self._url("changelist"))
 
     def paid_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         statement = self._statement(request, object_id, to_change=True)
+        is_credit = statement.due < 0
         if request.method != "POST":
-            return self._page(request, statement, "paid.html", title=gettext("Mark as paid?"))
+            title = gettext("Mark as paid back?") if is_credit else gettext("Mark as paid?")
+            return self._page(request, statement, "paid.html", title=title)
         if books.mark_paid(statement):
-            self.log_change(request, statement, gettext("Marked as paid."))
-        self.message_user(request, gettext("Marked as paid."))
+            done = gettext("Marked as paid back.") if is_credit else gettext("Marked as paid.")
+            self.log_change(request, statement, done)
+            self.message_user(request, done)
+        else:
+            self.message_user(request, gettext("It was marked already."))
         return redirect(self._url("change", statement.pk))
 
     def correct_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
         statement = self._statement(request, object_id, to_change=True)
-        form = CorrectionForm(request.POST if request.method == "POST" else None)
+        form = CorrectionForm(request.POST if request.method == "POST" else None, statement)
         if not form.is_valid():
             title = gettext("Add a correction")
             return self._page(request, statement, "correct.html", title=title, form=form)
@@ -146,9 +174,7 @@ class StatementAdmin(MoneyAdmin):
 
     @admin.display(description=_("state"))
     def state(self, statement: Statement) -> str:
-        if statement.is_paid:
-            return badge(gettext("Paid"), "good")
-        return badge(gettext("Unpaid"), "warning")
+        return statement_badge(statement)
 
     def _statement(self, request: HttpRequest, pk: str, *, to_change: bool = False) -> Statement:
         if not (self.has_change_permission if to_change else self.has_view_permission)(request):
@@ -161,8 +187,13 @@ class StatementAdmin(MoneyAdmin):
     def _page(
         self, request: HttpRequest, statement: Statement, template: str, **context: Any
     ) -> TemplateResponse:
+        return self._render(request, template, context | documents.page_context(statement))
+
+    def _render(
+        self, request: HttpRequest, template: str, context: dict[str, Any]
+    ) -> TemplateResponse:
         request.current_app = self.admin_site.name
-        context |= self.admin_site.each_context(request) | documents.page_context(statement)
+        context |= self.admin_site.each_context(request)
         context |= {"opts": self.opts, "media": self.media, "subtitle": None}
         return TemplateResponse(request, f"admin/terms_billing/statement/{template}", context)
 

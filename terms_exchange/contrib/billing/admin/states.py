@@ -1,0 +1,54 @@
+"""The badges of accounts and statements."""
+
+from django.utils.translation import gettext
+
+from ....admin.display import badge
+from ....protocol.money import Price
+from ....runtime import worker
+from ....runtime.snapshot import Snapshot
+from .. import paying
+from ..holds import on_credit, on_funds
+from ..models import Account, Statement
+
+
+class AccountStates:
+    """Says whether an account can buy, by asking what would refuse it."""
+
+    def __init__(self) -> None:
+        self._snapshot = Snapshot.load(worker.current().snapshot)
+        blocks = [block for site in self._snapshot.sites for block in site.terms.blocks]
+        self._prices = {rule.price for each in blocks for rule in each.rules.values() if rule.price}
+
+    def badge_of(self, account: Account) -> str:
+        if self._snapshot.standing_of(account.operator).revoked:
+            return badge(gettext("Operator revoked"), "bad")
+        if account.suspended:
+            return badge(gettext("Suspended"), "bad")
+        prepaid = on_funds.room_of(account)
+        if prepaid < 0:
+            return badge(gettext("Overdrawn"), "bad")
+        # A page is paid from one or the other, and never from both.
+        if problem := self._problem(account, max(prepaid, on_credit.room_of(account))):
+            return badge(problem, "warning")
+        return badge(gettext("Open"), "good")
+
+    def _problem(self, account: Account, room: int) -> str:
+        prices = self._prices
+        if account.contract_price == 0:
+            return ""
+        if account.contract_price:
+            prices = {Price(account.contract_price, account.currency)}
+        payable = [price.micros for price in prices if not paying.obstacle(account, price)]
+        if prices and not payable:
+            return gettext("No price in %s") % account.currency
+        if room < min(payable, default=1):
+            return gettext("At its limit") if account.has_credit else gettext("No funds")
+        return gettext("Too low for some pages") if room < max(payable, default=1) else ""
+
+
+def statement_badge(statement: Statement) -> str:
+    if statement.is_paid:
+        return badge(gettext("Paid back") if statement.due < 0 else gettext("Paid"), "good")
+    if statement.due > 0:
+        return badge(gettext("Unpaid"), "warning")
+    return badge(gettext("Credit") if statement.due else gettext("Nothing to pay"))
