@@ -1,27 +1,60 @@
-"""What only a browser decides: which button Enter presses, and what a reload sends."""
+"""What only a browser decides: which button Enter presses, and what a second press sends."""
 
 import json
+import re
+from functools import partial
+from threading import Event, Lock
+from urllib.parse import urlsplit
 
 import pytest
+from django.contrib.sessions.models import Session
+from django.core.handlers.wsgi import WSGIHandler
 from playwright.sync_api import expect
 
-from terms_exchange.models import ApiToken, Operator, SigningKey
+from terms_exchange.models import ApiToken, Operator
 from terms_exchange.protocol.keys import PrivateKey
+from tests.billing.conftest import account, at, statement
+from tests.subscribers.conftest import agent, granted
+from tests.support.servers import PATIENCE, wait_until
+from tests.wallets.conftest import configure, facilitator, wallet
+from tests.wallets.test_admin import doubtful, send
 
-from .staff import staff_with, url
+from .forms_in_a_browser import KINDS, billing
+from .staff import url
+
+# Other apps' fixtures, which the forms ask for by name.
+__all__ = [
+    "account",
+    "agent",
+    "at",
+    "configure",
+    "doubtful",
+    "facilitator",
+    "granted",
+    "send",
+    "statement",
+    "wallet",
+]
 
 KEY = PrivateKey.generate()
 
 
-@pytest.fixture
-def page(browser, live_server, settings):
-    staff = staff_with("change_operator", "add_apitoken", "view_receipt", "change_signingkey")
-    name = settings.SESSION_COOKIE_NAME
+@pytest.fixture(scope="module")
+def context(browser, live_server):
+    """Shared, so that the admin's scripts and styles are fetched once."""
     with browser.new_context(base_url=live_server.url) as context:
-        context.add_cookies(
-            [{"name": name, "value": staff.cookies[name].value, "url": live_server.url}]
-        )
-        yield context.new_page()
+        yield context
+
+
+@pytest.fixture
+def page(context, live_server, settings, admin_client):
+    name = settings.SESSION_COOKIE_NAME
+    context.clear_cookies()
+    context.add_cookies(
+        [{"name": name, "value": admin_client.cookies[name].value, "url": live_server.url}]
+    )
+    with context.new_page() as page:
+        yield page
 
 
 @pytest.fixture
@@ -63,20 +96,90 @@ def test_a_reload_shows_the_same_token(page):
     assert ApiToken.objects.get() == ApiToken.use(secret)
 
 
-def test_a_second_click_rotates_nothing(page):
-    page.goto(url("signingkey_changelist"))
-    page.get_by_role("link", name="Rotate the key").click()
+def test_a_new_token_is_shown_whole_on_a_phone_and_can_be_copied(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(url("apitoken_add"))
+    page.get_by_label("Name").fill("Finance")
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert ApiToken.use(page.evaluate("navigator.clipboard.readText()"))
+    fits = "box => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight"
+    assert page.get_by_label("Finance").evaluate(fits)
 
-    def lose_the_answer(route):
-        # As in a double click, the site handles the first request and the page stays.
-        route.fetch(max_redirects=0)
-        route.fulfill(status=204)
 
-    button = page.get_by_role("button", name="Rotate the key")
+def test_a_statement_has_a_button_that_prints_and_is_not_printed(page, statement):
+    page.add_init_script("window.print = () => { document.title = 'Printing'; }")
+    page.goto(billing("statement_file", statement.pk, "html"))
+    page.get_by_role("button", name="Print").click()
+    expect(page).to_have_title("Printing")
+    page.emulate_media(media="print")
+    expect(page.get_by_role("button", name="Print")).to_be_hidden()
+
+
+class SlowLine:
+    """Handles each form at once, and holds its answer back until the last press has been sent."""
+
+    def __init__(self, monkeypatch):
+        self.sent, self.is_open, self.lock = 0, Event(), Lock()
+        get_response = WSGIHandler.get_response
+
+        def slowly(handler, request):
+            with self.lock:
+                self.sent += request.method == "POST"
+            response = get_response(handler, request)
+            if request.method == "POST":
+                assert self.is_open.wait(PATIENCE)
+            return response
+
+        monkeypatch.setattr(WSGIHandler, "get_response", slowly)
+
+    def send(self, press):
+        expected = self.sent + 1
+        press()
+        wait_until(lambda: self.sent >= expected, "the form")
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+def test_an_ended_session_then_enter_and_a_double_click(page, kind, request, settings, monkeypatch):
+    settings.LOGIN_URL = "/members/login/"
+    form = kind(request.getfixturevalue)
+    content = page.locator("#content, main").last
+    button, before = content.get_by_role("button", name=form.button, exact=True), form.count()
+    fields = {content.get_by_label(label).first: text for label, text in form.typed.items()}
+
+    page.goto(form.address)
+    form.prepare(page)
+    for field, text in fields.items():
+        field.fill(text)
     button.wait_for()
-    page.route("**/rotate/", lose_the_answer, times=1)
-    with page.expect_response("**/rotate/"):
-        button.click(no_wait_after=True)
+    Session.objects.all().delete()
     button.click()
-    expect(page.get_by_text("Now signing with").first).to_be_visible()
-    assert SigningKey.objects.count() == 2
+    page.get_by_label("Username").fill("admin")
+    page.get_by_label("Password").fill("password")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing was changed, because your session had ended")).to_be_visible()
+    assert (urlsplit(page.url).path, form.count()) == (form.address, before)
+    for field, text in fields.items():
+        expect(field).to_have_value(text)
+
+    form.prepare(page)
+    button.scroll_into_view_if_needed()
+    entered = [*fields][-1] if fields and not form.enter_saves else button
+    entered.evaluate("element => element.focus({preventScroll: true})")
+    box, line = button.bounding_box(), SlowLine(monkeypatch)
+    # The mouse and keyboard themselves, since a locator would wait for the answer.
+    click = partial(page.mouse.click, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    try:
+        for press in (partial(page.keyboard.press, "Enter"), click, click):
+            line.send(press)
+    finally:
+        line.is_open.set()
+    expect(page.get_by_text(form.done).first).to_be_visible()
+    page.wait_for_load_state()
+    said = page.locator(".messagelist > li").all_inner_texts()
+    assert len(said) == len(set(said))
+    expect(page.locator(".messagelist .error, .errorlist")).to_have_count(0)
+    expect(page.get_by_text(re.compile("nothing was|sent before", re.IGNORECASE))).to_have_count(0)
+    assert abs(form.count() - before) == 1
