@@ -97,9 +97,8 @@ class _Pattern:
         self.block = block
         self.length = len(block.path)
         self.anchored = block.path.endswith("$")
-        self.head, *self.pieces = (
-            spell(unquote(piece)) for piece in block.path.removesuffix("$").split("*")
-        )
+        pieces = block.path.removesuffix("$").split("*")
+        self.head, *self.pieces = map(spell, map(unquote, pieces))
         self.plain = not self.anchored and not self.pieces
 
     def matches(self, path: str) -> bool:

@@ -40,6 +40,9 @@ _SCOPE = re.compile(rf"[!$-<>-\[\]-~]{{1,{MAX_SCOPE_LENGTH}}}")
 _LINK = re.compile(r"(?i:https?://|mailto:)[!$-;=?-~]{1,500}")
 _PRICE = re.compile(r"([^ a-z]+) ?([a-z]+)(?: ?/ ?request)?", re.IGNORECASE)
 
+# Iterating over an enum is slow, and is done for each block.
+_PURPOSES = tuple(Purpose)
+
 _Keyword = TypeVar("_Keyword", bound=StrEnum)
 
 
@@ -139,7 +142,7 @@ def write(terms: Terms) -> str:
         opted_out = dict.fromkeys(block.open_to_any_key(), f" {ANY_OPERATOR}")
         lines += [
             f"Purpose: {purpose} {write_rule(block.rules[purpose])}{opted_out.get(purpose, '')}"
-            for purpose in Purpose
+            for purpose in _PURPOSES
             if purpose in block.rules
         ]
     return "\n".join(lines) + "\n"

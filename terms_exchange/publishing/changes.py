@@ -1,6 +1,7 @@
 """What differs between two revisions. Their text is compared first, and only that part parsed."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -8,6 +9,7 @@ from ..protocol import terms_txt
 from ..protocol.terms import Block, PaymentLink, Terms
 
 _EMPTY = terms_txt.write(Terms())
+_BEFORE_PATH = "\n\nPath: "
 
 
 def comparable(text: str) -> str:
@@ -27,17 +29,14 @@ class Outline(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> Self:
-        head, *sections = comparable(text or _EMPTY).rstrip("\n").split("\n\nPath: ")
+        head, *sections = comparable(text or _EMPTY).rstrip("\n").split(_BEFORE_PATH)
         by_path = {section.partition("\n")[0]: section for section in sections}
         terms = terms_txt.parse(head)
         return cls(terms.payments, terms.licence_id, by_path)
 
     def block(self, path: str) -> Block | None:
         section = self.sections.get(path)
-        if section is None:
-            return None
-        block = _parse_lines(section[len(path) :])
-        return Block(path, block.unsigned, block.rules)
+        return _read_section(section) if section else None
 
     def taking(self, paths: Iterable[str], source: "Outline") -> Self:
         """Return this outline, with `paths` as `source` has them or lacks them."""
@@ -50,10 +49,24 @@ class Outline(NamedTuple):
         return self._replace(sections=sections)
 
 
+def read_revision(text: str) -> Terms:
+    """Return what `terms_txt.parse` would, several times faster, for text that `write` gave."""
+    head, *sections = text.split(_BEFORE_PATH)
+    terms = terms_txt.parse(head)
+    return replace(terms, blocks=(*terms.blocks, *map(_read_section, sections)))
+
+
+def _read_section(section: str) -> Block:
+    path, _, lines = section.partition("\n")
+    block = _parse_lines(lines)
+    return Block(path, block.unsigned, block.rules)
+
+
 # Large terms repeat a few blocks thousands of times.
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _parse_lines(lines: str) -> Block:
-    return terms_txt.parse(f"{_EMPTY}Path: /{lines}").blocks[0]
+    (block,) = terms_txt.parse(f"{_EMPTY}Path: /\n{lines}").blocks
+    return block
 
 
 def changed_paths(before: Outline, after: Outline) -> list[str]:

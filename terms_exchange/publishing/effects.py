@@ -136,7 +136,10 @@ def _may_match(patterns: Collection[str], addresses: Collection[str]) -> Iterato
     """Yield the patterns whose text before any wildcard starts one of the addresses."""
     folded = [_folded(address.partition(FILLER)[0]) + "/" for address in addresses]
     starts = {address[:end] for address in folded for end in range(1, len(address) + 1)}
-    return (each for each in patterns if _folded(unquote(head_of(each))) in starts)
+    for pattern in patterns:
+        is_plain = "%" not in pattern and "*" not in pattern and "$" not in pattern
+        if (pattern.lower() if is_plain else _folded(unquote(head_of(pattern)))) in starts:
+            yield pattern
 
 
 def _folded(text: str) -> str:

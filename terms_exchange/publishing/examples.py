@@ -6,8 +6,9 @@ which it overlaps another. Wildcards are filled with text that no pattern has.
 """
 
 from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -15,10 +16,10 @@ from ..dialects.globs import head_of, is_exact, overlap
 
 # From Unicode's private use area.
 FILLER = "\U0010fffd"
-# Of the overlaps between a pattern with a wildcard and another, in one publication.
-MAX_OVERLAPS = 5000
-# Two patterns with many wildcards overlap in very many ways.
-MAX_STEPS = 2000
+# Wildcards can overlap in very many ways, and a publication holds the lock on all terms. So there
+# is a limit to the steps in finding overlaps, and to the wildcards that examples are tried against.
+MAX_STEPS = 300_000
+MAX_TRIALS = 1_000_000
 
 
 class Examples(NamedTuple):
@@ -29,17 +30,19 @@ class Examples(NamedTuple):
 
 def examples(changed: Collection[str], before: Collection[str], after: Collection[str]) -> Examples:
     patterns = {*before, *after}
-    found, is_complete = {*changed, *_exact_below(changed, patterns)}, True
-    for count, pair in enumerate(_rivals(changed, patterns, before, after)):
-        if count == MAX_OVERLAPS:
-            is_complete = False
-            break
-        for first in _forms(pair[0]):
-            for second in _forms(pair[1]):
-                steps = list(islice(_intersect(first, second), MAX_STEPS))
-                is_complete &= len(steps) < MAX_STEPS
-                found.update(filter(None, steps))
-    return Examples(sorted({*chain.from_iterable(map(addresses_of, found))}), is_complete)
+    wild = sorted(each for each in patterns if "*" in each)
+    steps = _overlaps(wild, changed, before, after)
+    overlaps = set(islice(steps, MAX_STEPS)) - {""}
+    # The simplest first, which are kept if there are too many.
+    found = sorted({*changed, *_exact_below(changed, patterns)}, key=lambda p: (p.count("*"), p))
+    found += sorted(overlaps)
+    if wild:
+        # /a/*/ takes every page from /a/ but that one itself.
+        found += [_whole(each).removesuffix("*") + "$" for each in found]
+    addresses = [*dict.fromkeys(chain.from_iterable(map(addresses_of, found)))]
+    # The matcher tries, one by one, the wildcards that have the same text before them.
+    limit = MAX_TRIALS // max(Counter(map(head_of, wild)).values(), default=1)
+    return Examples(addresses[:limit], len(addresses) <= limit and next(steps, None) is None)
 
 
 def _exact_below(changed: Collection[str], patterns: Collection[str]) -> set[str]:
@@ -49,26 +52,20 @@ def _exact_below(changed: Collection[str], patterns: Collection[str]) -> set[str
     return {each for head in heads for each in _starting_with(head, exact)}
 
 
-def _rivals(
-    changed: Collection[str],
-    patterns: Collection[str],
-    before: Collection[str],
-    after: Collection[str],
-) -> Iterator[tuple[str, str]]:
-    """Yield the pairs that may govern a page together, or one after the other.
+def _overlaps(
+    wild: list[str], changed: Collection[str], before: Collection[str], after: Collection[str]
+) -> Iterator[str]:
+    """Yield patterns for the pages that two paths may govern together, or one after the other.
 
-    Without a wildcard, what two patterns share is all of the longer one, which has its own example.
+    Each step that finds none yields "". Without a wildcard, what two patterns share is all of the
+    longer one, which has its own example.
     """
-    wild = sorted(each for each in patterns if "*" in each)
     if not wild:
         return
-    everything, of_changed = (
-        sorted(each for each in group if not is_exact(each)) for group in (patterns, changed)
-    )
+    everything, of_changed = _ByHead({*before, *after}), _ByHead(changed)
     for first in wild:
-        head, others = head_of(first), everything if first in changed else of_changed
-        above = (each for each in others[: bisect_left(others, head)] if _may_precede(each, head))
-        for second in chain(above, _starting_with(head, others)):
+        for second in (everything if first in changed else of_changed).around(head_of(first)):
+            yield ""
             shorter, longer = sorted((first, second), key=len)
             always_wins = (
                 len(longer) > len(shorter)
@@ -77,11 +74,24 @@ def _rivals(
                 and not longer.endswith("$")
             )
             if first != second and not always_wins:
-                yield first, second
+                for one, other in product(_forms(first), _forms(second)):
+                    yield from _intersect(one, other)
 
 
-def _may_precede(pattern: str, head: str) -> bool:
-    return head.startswith(head_of(pattern))
+class _ByHead:
+    """Patterns that match more than one page, by their text before any wildcard."""
+
+    def __init__(self, patterns: Collection[str]) -> None:
+        self._patterns = defaultdict(list)
+        for pattern in sorted(patterns):
+            if not is_exact(pattern):
+                self._patterns[head_of(pattern)].append(pattern)
+        self._heads = sorted(self._patterns)
+
+    def around(self, head: str) -> Iterator[str]:
+        shorter = (head[:end] for end in range(1, len(head)))
+        for each in chain(shorter, _starting_with(head, self._heads)):
+            yield from self._patterns.get(each, ())
 
 
 def _starting_with(head: str, ordered: list[str]) -> list[str]:
@@ -101,31 +111,34 @@ def _intersect(first: str, second: str) -> Iterator[str]:
     """Yield the patterns that together match what both of these do, and "" for each other step."""
     if not overlap(first, second):
         return
-    one, two = (
-        each.removesuffix("$") if each.endswith("$") else each + "*" for each in (first, second)
-    )
-    pending, seen = [(0, 0, "")], set()
+    # What is left of each, and the pattern for the text that both have matched so far.
+    pending, seen = [(_whole(first), _whole(second), "")], set()
     while pending:
-        state = i, j, text = pending.pop()
+        one, two, text = pending.pop()
+        shared = min(head_of(one), head_of(two), key=len)
+        if not (one.startswith(shared) and two.startswith(shared)):
+            continue
+        one, two, text = one[len(shared) :], two[len(shared) :], text + shared
+        state = *sorted((one, two)), text
         if state in seen:
             continue
         seen.add(state)
-        a, b = one[i : i + 1], two[j : j + 1]
-        yield "" if a or b else text + "$"
-        if a == b == "*" and not text.endswith("*"):
-            text += "*"
-        if a == "*":
-            pending.append((i + 1, j, text))
-        if b == "*":
-            pending.append((i, j + 1, text))
-        if a and b and (a == "*") != (b == "*"):
-            # A wildcard takes the other's character, or all three of an escape.
-            source, at = (two, j) if a == "*" else (one, i)
-            taken = source[at : at + (3 if source[at] == "%" else 1)]
-            ahead = (i, j + len(taken)) if a == "*" else (i + len(taken), j)
-            pending.append((*ahead, text + taken))
-        elif a == b and a not in ("", "*"):
-            pending.append((i + 1, j + 1, text + a))
+        yield "" if one or two else text + "$"
+        if one[:1] == two[:1] == "*":
+            text = text.removesuffix("*") + "*"
+        for wild, other in (one, two), (two, one):
+            if wild[:1] == "*":
+                # The wildcard ends here, or takes the other's text up to where it next might.
+                pending.append((wild[1:], other, text))
+                if literal := other.partition("*")[0]:
+                    stop = literal.find(wild[1:2] or "*", 1)
+                    taken = literal[:stop] if stop > 0 else literal
+                    pending.append((wild, other[len(taken) :], text + taken))
+
+
+def _whole(pattern: str) -> str:
+    """Return the pattern as one that must match an address to its end."""
+    return pattern[:-1] if pattern.endswith("$") else pattern.removesuffix("*") + "*"
 
 
 def addresses_of(pattern: str) -> list[str]:

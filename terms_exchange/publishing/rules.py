@@ -11,6 +11,9 @@ from ..protocol.money import Price
 from ..protocol.terms import DENY, Action, Block, Purpose, Rule, Unsigned, Use
 
 _BATCH_SIZE = 1000
+# Quicker than calling the enum, for each of thousands of rows.
+_PURPOSES = {each.value: each for each in Purpose}
+_UNSIGNED = {each.value: each for each in Unsigned}
 _RULE_FIELDS = ("action", "micros", "currency", "use", "scope", "approved_only")
 
 
@@ -18,9 +21,9 @@ def read_blocks(path_rules: QuerySet[PathRule]) -> tuple[Block, ...]:
     rules: defaultdict[int, dict[Purpose, Rule]] = defaultdict(dict)
     lines = PurposeRule.objects.filter(path_rule__in=path_rules.order_by().values("pk"))
     for pk, purpose, *fields in lines.values_list("path_rule", "purpose", *_RULE_FIELDS):
-        rules[pk][Purpose(purpose)] = _rule(*fields)
+        rules[pk][_PURPOSES[purpose]] = _rule(*fields)
     return tuple(
-        Block(path, Unsigned(unsigned), rules[pk], observed=observe)
+        Block(path, _UNSIGNED[unsigned], rules[pk], observed=observe)
         for pk, path, unsigned, observe in path_rules.values_list(
             "pk", "path", "unsigned", "observe"
         )

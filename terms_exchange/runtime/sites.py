@@ -1,14 +1,13 @@
 """A site's published terms, compiled for matching."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from django.conf import settings
 from django.http import HttpRequest
 
 from ..protocol.paths import Matcher
-from ..protocol.terms import Terms
+from ..protocol.terms import Block, Terms
 from ..protocol.urls import authority_of, normalize_authority
 from ..publishing.effects import ignores_case
 from ..publishing.prefixes import add_languages, language_prefixes
@@ -47,7 +46,7 @@ class Site:
         self.version = version
         # Those of the terms, marked where they are only observed.
         self.blocks = tuple(
-            replace(block, section=block.path, observed=block.path in observed)
+            Block(block.path, block.unsigned, block.rules, block.path, block.path in observed)
             for block in terms.blocks
         )
         self.matcher = Matcher(

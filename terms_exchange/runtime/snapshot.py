@@ -16,10 +16,10 @@ from ..ledger.signing import public_keys
 from ..models import Crawler, Generation, Issuer, Operator, Origin, PathRule, Revision
 from ..payments import registry
 from ..payments.contract import PaymentMethod, RemoteMethod
-from ..protocol import terms_txt
 from ..protocol.keys import KeySet, PrivateKey
 from ..protocol.terms import Purpose
 from ..protocol.urls import authority_of, directory_of
+from ..publishing.changes import read_revision
 from .referrals import Referrers
 from .sites import Site
 
@@ -157,7 +157,7 @@ def _load_sites(previous: list[Site], fully_observed: set[int]) -> Iterator[Site
             yield old
             continue
         text = Revision.objects.values_list("text", flat=True).get(pk=row.revision)
-        terms = terms_txt.parse(text)
+        terms = read_revision(text)
         by_mode = {block.path for block in terms.blocks if mode.observes(closed=block.is_closed)}
         yield Site(row.pk, row.url, row.aliases, row.contact, terms, observed | by_mode, version)
 

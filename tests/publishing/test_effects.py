@@ -14,7 +14,7 @@ from terms_exchange.protocol.decision import READER, Caller, Kind, decide
 from terms_exchange.protocol.paths import normalize_pattern
 from terms_exchange.protocol.terms import Purpose, Terms, Unsigned, Use
 from terms_exchange.publishing import examples
-from terms_exchange.publishing.changes import Outline
+from terms_exchange.publishing.changes import Outline, read_revision
 from terms_exchange.publishing.effects import InForce, effect_between
 from terms_exchange.publishing.prefixes import add_languages, language_prefixes
 from terms_exchange.runtime.sites import Site
@@ -58,7 +58,8 @@ class Gate:
     """The terms as a worker compiles them."""
 
     def __init__(self, text, state):
-        terms = terms_txt.parse(text)
+        terms = read_revision(text)
+        assert terms == terms_txt.parse(text)
         mode = Origin(observe=state.observes_open, observe_closed=state.observes_closed)
         by_mode = {block.path for block in terms.blocks if mode.observes(closed=block.is_closed)}
         self.site = Site(1, "", [], "", terms, state.marked | by_mode)
@@ -162,7 +163,15 @@ def test_a_path_that_a_longer_one_hides_changes_nothing():
 
 
 @pytest.mark.django_db
-def test_too_many_overlaps_are_admitted(monkeypatch):
-    monkeypatch.setattr(examples, "MAX_OVERLAPS", 1)
+def test_the_one_page_that_a_wildcard_leaves_to_a_path():
+    effect = effect_of("Path: /*/\n", "Path: /*/\nPath: /\nUnsigned: deny\n")
+    assert (Client().get("/").status_code, Client().get("/a").status_code) == (403, 200)
+    assert effect["warnings"][0] == "Readers who are not logged in cannot see /."
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("limit", ["MAX_STEPS", "MAX_TRIALS"])
+def test_too_many_overlaps_are_admitted(monkeypatch, limit):
+    monkeypatch.setattr(examples, limit, 1)
     effect = effect_of(CLOSED + "Path: /a/\n", CLOSED + "Path: /a/\nPath: /*/print.pdf$\n")
     assert "overlap in too many ways" in effect["warnings"][-1]

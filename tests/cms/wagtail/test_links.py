@@ -1,5 +1,7 @@
 """Each generated path leads to its page, in the path's language."""
 
+from django.urls import reverse
+
 from terms_exchange.admin.terms.sources import pages_behind
 from terms_exchange.models import Origin
 from tests.cms.common import type_rule
@@ -35,3 +37,16 @@ def test_the_french_page_leads_to_its_terms_and_back(news, languages, rf):
     assert url.replace("&", "&amp;") in ann.client.get(editor).text
     saved = ann.submit(ann.client.get(url), {"train-ai-amount": "0.5"})
     assert f'href="{editor}"' in saved.text
+
+
+def test_the_grid_and_a_roll_back_lead_to_the_page(news):
+    ann = WagtailEditor(news.root, "change_terms")
+    link, earlier = f'href="{rule_url(news.premium)}"', Origin.objects.first().revision
+    ann.submit(ann.client.get(rule_url(news.premium)), {"train-ai-amount": "0.5"})
+    for name, args, query in (
+        ("changelist", (), {}),
+        ("edit", (), {"path": "/premium/"}),
+        ("roll_back", (earlier.pk,), {}),
+    ):
+        url = reverse(f"terms_wagtail:terms_exchange_pathrule_{name}", args=args)
+        assert link in ann.client.get(url, query).text
