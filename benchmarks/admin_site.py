@@ -47,8 +47,8 @@ _QUERIES = {
         {"path": "/nowhere/"},
     ],
 }
-# An export is a download, which the log's benchmark times. The others are forbidden to all.
-_NOT_PAGES = {"receipt_export", "signingkey_add", "signingkey_delete"}
+# An export is a download, which the log's benchmark times. The others are refused here.
+_NOT_PAGES = {"receipt_export", "signingkey_add", "signingkey_delete", "pathrule_remove_site"}
 
 
 def fill(rules):

@@ -204,6 +204,9 @@ def _unread_messages(request: HttpRequest) -> list[Message]:
     storage: Any = messages.get_messages(request)
     was_used, found = storage.used, list(storage)
     storage.used = was_used
+    for each in found:
+        # Django does not expect lazy text in a message that has been read, and cannot store it.
+        each.message = str(each.message)
     return found
 
 

@@ -78,6 +78,12 @@ def test_origins_and_aliases(run, client):
     assert "https://news.example are unchanged" in run(TERMS)
 
 
+def test_the_effect_is_printed(run):
+    told = run(TERMS)
+    assert "Readers at /private/: Open to all → Closed." in told
+    assert "Readers who are not logged in cannot see /members/, /private/." in told
+
+
 def test_the_same_terms_with_an_origin_name_the_first_site(run):
     run(TERMS, "--contact", "mailto:rights@news.example")
     assert "Changed the address from none to https://news.example" in run(

@@ -91,7 +91,7 @@ class AddPath(Page):
             form.add_error(None, str(error))
         else:
             if form.values["observe"] and not block_of(form.values).observed:
-                messages.warning(request, str(_NOT_OBSERVED))
+                messages.warning(request, _NOT_OBSERVED)
             for warning in Payability().warnings_for(block_of(form.values)):
                 messages.warning(request, warning)
             return self.to_grid()
