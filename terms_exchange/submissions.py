@@ -31,7 +31,7 @@ from cryptography.fernet import Fernet
 from django.contrib import messages
 from django.contrib.messages.storage.base import Message
 from django.core.files.uploadedfile import UploadedFile
-from django.db import DatabaseError
+from django.db import DatabaseError, connections
 from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
@@ -84,19 +84,18 @@ class _Form:
 
     def claim(self) -> Submission | None:
         """Return the earlier submission, or None if this one is to be carried out."""
-        running = {"sender": self.sender, "state": State.RUNNING}
         deadline = monotonic() + WAIT_SECONDS
         while True:
-            first, is_new = Submission.objects.get_or_create(digest=self.digest, defaults=running)
-            void = self.row.filter(state=State.VOID)
-            if is_new or void.update(**running, sent_at=timezone.now()):
+            self._add_row()
+            unclaimed = self.row.filter(state=State.VOID)
+            if unclaimed.update(state=State.RUNNING, sent_at=timezone.now()):
                 return None
-            if first.state == State.DONE or monotonic() > deadline:
+            first = self.row.exclude(state=State.VOID).first()
+            if first and (first.state == State.DONE or monotonic() > deadline):
                 return first
             sleep(PAUSE_SECONDS)
 
     def release(self) -> None:
-        # Not deleted: on MariaDB, repeats that then race to insert the row would deadlock.
         self.row.update(state=State.VOID)
 
     @sensitive_variables()
@@ -107,6 +106,17 @@ class _Form:
         if first.result and first.sent_at > timezone.now() - SHOWN_FOR:
             return self._cipher.decrypt(first.result).decode()
         return None
+
+    def _add_row(self) -> None:
+        # An insert that fails or is ignored takes a shared lock on MariaDB. Under ATOMIC_REQUESTS,
+        # two repeats would each keep theirs, and deadlock.
+        names_column = connections[self.row.db].features.supports_update_conflicts_with_target
+        Submission.objects.bulk_create(
+            [Submission(digest=self.digest, sender=self.sender, state=State.VOID)],
+            update_conflicts=True,
+            update_fields=["sender"],
+            unique_fields=["digest"] if names_column else None,
+        )
 
 
 def answer_repeats(view: View) -> View:
@@ -215,8 +225,9 @@ def _as_html(message: Message) -> tuple[int, str, str]:
 
 
 def _forget_old(sender: str) -> None:
-    rows, now = Submission.objects.order_by("-pk").values_list("pk", flat=True), timezone.now()
-    # By their ids, because MariaDB would lock a whole range, into which others are inserting.
+    now = timezone.now()
+    rows = Submission.objects.order_by("-sent_at").values_list("pk", flat=True)
+    # By their keys, because MariaDB would lock a whole range, into which others are inserting.
     old = [*rows.filter(sent_at__lt=now - KEPT_FOR), *rows.filter(sender=sender)[MAX_PER_USER:]]
     Submission.objects.filter(pk__in=old).delete()
     shown = [*rows.filter(sent_at__lt=now - SHOWN_FOR).exclude(result="")]

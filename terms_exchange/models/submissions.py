@@ -10,10 +10,11 @@ class Submission(Model):
     class State(models.TextChoices):
         RUNNING = "running"
         DONE = "done"
-        # It changed nothing, so a repeat is carried out.
+        # It has changed nothing, so a repeat is carried out.
         VOID = "void"
 
-    digest = models.CharField(max_length=64, unique=True)
+    # Waiting on any other unique column, MariaDB would also lock the gap beside the row.
+    digest = models.CharField(max_length=64, primary_key=True)
     # A keyed hash of the user's id. The users may be in another database.
     sender = models.CharField(max_length=64, db_index=True)
     state = models.CharField(max_length=7, choices=State, default=State.DONE)

@@ -9,7 +9,7 @@ from time import sleep
 import pytest
 from django.contrib.messages import get_messages
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
+from django.db import connection, connections
 from django.test import Client
 from django.utils import timezone
 from django.utils.html import strip_tags
@@ -79,7 +79,9 @@ def test_a_repeat_that_may_not_show_the_token_makes_none(staff, form, since):
     assert list(ApiToken.objects.values()) == before
 
 
-def test_repeats_that_race_make_one_token(transactional_db, staff, form):
+@pytest.mark.parametrize("is_atomic", [False, True])
+def test_repeats_that_race_make_one_token(transactional_db, staff, form, monkeypatch, is_atomic):
+    monkeypatch.setitem(connections.settings["default"], "ATOMIC_REQUESTS", is_atomic)
     barrier, data = Barrier(4), fields_of(form) | {"name": "Finance"}
 
     def click(_):
