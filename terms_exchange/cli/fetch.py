@@ -157,7 +157,9 @@ def _summary(response: TermsResponse) -> str:
         link = f" Prices and ways to pay: {problem['licensing']}" if "licensing" in problem else ""
         return f"{status}, {problem.get('code')}: {problem.get('detail')}{link}"
     if receipt := response.receipt:
-        return f"{status}. Receipt {receipt.claims['jti']} verified: {receipt.price or 'free'}."
+        first = receipt.claims.get("repeats")
+        charge = receipt.price or (f"paid already, under receipt {first}" if first else "free")
+        return f"{status}. Receipt {receipt.claims['jti']} verified: {charge}."
     if response.is_redirect:
         return f"{status}, to {response.headers['Location']}. Use -L to follow it."
     return f"{status}, with no receipt."

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.http import HttpRequest
-from django.urls import NoReverseMatch, URLResolver, get_resolver, reverse
-from django.utils.translation import get_language
+from django.urls import NoReverseMatch, reverse
+from django.utils import translation
 
 from ..runtime.sites import Address
 from .message import mount_of
@@ -18,18 +18,21 @@ class Links(NamedTuple):
 
 
 def links_of(request: HttpRequest, address: Address) -> Links:
-    resolver = get_resolver(getattr(request, "urlconf", None) or settings.ROOT_URLCONF)
-    return _links(address.origin, resolver, mount_of(request), get_language())
+    urlconf = getattr(request, "urlconf", None) or settings.ROOT_URLCONF
+    return _links(address, urlconf, mount_of(request))
 
 
-# The last two are in the key because `reverse` depends on them.
+# The mount is in the key because `reverse` depends on it.
 @lru_cache(maxsize=64)
-def _links(origin: str, resolver: URLResolver, mount: str, language: str) -> Links:
+def _links(address: Address, urlconf: str, mount: str) -> Links:
     try:
-        licensing, schema = (
-            origin + reverse(f"terms_exchange:{name}", resolver.urlconf_name)  # type: ignore[arg-type]
-            for name in ("licensing", "api-schema")
-        )
+        with translation.override(
+            translation.get_supported_language_variant(settings.LANGUAGE_CODE)
+        ):
+            licensing, schema = (
+                address.origin + reverse(f"terms_exchange:{name}", urlconf)
+                for name in ("licensing", "api-schema")
+            )
     except NoReverseMatch:
         return Links()
     return Links(licensing, schema.removesuffix("schema/"))

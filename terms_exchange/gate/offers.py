@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from hashlib import sha256
 
 from django.http import HttpRequest
 from django.http.request import HttpHeaders
@@ -16,7 +15,6 @@ from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Purpose
 from ..stores.contract import unavailable
 from .exemptions import is_static_file
-from .links import links_of
 from .responses import prefers_html
 from .tokens import verify_token
 from .visit import Payment, Visit
@@ -61,7 +59,6 @@ def sale_of(visit: Visit, caller: Caller, decision: Decision) -> Sale:
     message, operator = visit.message, caller.name if caller.signed else ""
     url = message.origin + message.target
     key = message.headers.get("idempotency-key", "") if message.method == "GET" else ""
-    bought = operator, caller.subject or "", *decision.intent_of(caller), message.method, url, key
     return Sale(
         operator,
         decision.price,
@@ -70,16 +67,16 @@ def sale_of(visit: Visit, caller: Caller, decision: Decision) -> Sale:
         visit.address.is_ours,
         partial(verify_token, visit, operator),
         url,
-        purchase=sha256("\n".join(bought).encode(errors="replace")).hexdigest(),
-        has_key=bool(key),
+        key,
+        (caller.subject or "", *decision.intent_of(caller), message.method),
         holds_a_thread=not visit.is_async,
-        api_url=links_of(visit.request, visit.address).api,
+        api_url=visit.links.api,
     )
 
 
 def check_key(sale: Sale) -> None:
     shortest = 1 if sale.operator else MIN_UNSIGNED_KEY_LENGTH
-    if sale.has_key and not shortest <= len(sale.headers["idempotency-key"]) <= MAX_KEY_LENGTH:
+    if sale.key and not shortest <= len(sale.key) <= MAX_KEY_LENGTH:
         raise Refusal(
             Code.MALFORMED,
             f"An Idempotency-Key has at most {MAX_KEY_LENGTH} characters. Without a signature it "
@@ -102,7 +99,7 @@ def choose(visit: Visit, sale: Sale) -> Payment | None:
 
 def add_challenges(visit: Visit, refusal: Refusal) -> None:
     """Whatever went wrong with a payment, its 402 asks for each that has headers of its own."""
-    if refusal.code.status == Code.PAYMENT_REQUIRED.status and (sale := visit.sale):
+    if sale := visit.sale:
         for method in visit.snapshot.remote_methods:
             if method.takes(sale.price.currency):
                 refusal.headers = {**method.challenge(sale, refusal), **refusal.headers}
@@ -127,11 +124,11 @@ def _is_taken_by(methods: list[RemoteMethod], price: Price) -> bool:
 
 
 def _payment_required(sale: Sale, methods: Sequence[PaymentMethod]) -> Refusal:
-    has_bid = bool(sale.operator and read_bid(sale.headers))
+    bid = read_bid(sale.headers) if sale.operator else None
+    has_bid = bool(bid and bid.value.micros)
     advice = ["This site cannot take your bid."] if has_bid else []
     for method in reversed(methods):
-        is_named = not sale.headers.keys().isdisjoint(method.headers)
-        if is_named or method.takes(sale.price.currency):
+        if method.takes(sale.price.currency) or not sale.headers.keys().isdisjoint(method.headers):
             advice.append(method.advice(sale))
     if not sale.operator:
         advice.append("For anything else, sign the request with Web Bot Auth.")

@@ -32,7 +32,7 @@ async def hold(visit: Visit, caller: Caller, decision: Decision) -> tuple[Caller
             drop_range(visit.request)
             if not caller.signed:
                 return await _hold_unsigned(visit, caller, sale)
-            if sale.has_key and await _is_repeat(visit, Attempt(sale.purchase, sale.now)):
+            if sale.key and await _is_repeat(visit, Attempt(sale.purchase, sale.now)):
                 return caller, None
         payment = await visit.call(choose, visit, sale)
     if payment and not visit.block.observed:
@@ -54,27 +54,30 @@ async def release(visit: Visit) -> None:
 
 
 async def _hold_unsigned(visit: Visit, caller: Caller, sale: Sale) -> tuple[Caller, Payment | None]:
-    """Only its payment can say who this is, so a retry is known only once that is proven."""
     payment = await visit.call(choose, visit, sale)
     if payment is None:
         # A method has waived the price, which takes a buyer that has proven who it is.
         raise Refusal(Code.SIGNATURE_REQUIRED, "Sign the request with Web Bot Auth.")
-    method = cast(RemoteMethod, payment.method)
-    payer = method.payer_of(payment.offer)
-    attempt = Attempt(sha256(f"{payer.name} {sale.purchase}".encode()).hex(), sale.now)
-    is_proven = sale.has_key and await visit.write(
-        attempt.was_paid_with, sha256_b64(payer.signature)
-    )
-    if not is_proven:
-        await _hold(visit, payment)
-    if sale.has_key and await _is_repeat(visit, attempt):
-        # The log must not show a payment that was never collected, since anyone could collect it.
-        mark = secrets.token_bytes(16)
-        payer = Signatory.payer(payer.name, f"{mark.hex()} repeats {attempt.repeats}", mark)
-        return caller._replace(payer=payer), None
+    payer_of = cast(RemoteMethod, payment.method).payer_of
+    if sale.key and (again := await _repeat_for(visit, payment, payer_of(payment.offer))):
+        return caller._replace(payer=again), None
     if not payment.is_held:
         await _hold(visit, payment)
-    return caller._replace(payer=method.payer_of(payment.offer)), payment
+    return caller._replace(payer=payer_of(payment.offer)), payment
+
+
+async def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory | None:
+    """If this payer has paid for the page already, return whom the new receipt is made out to."""
+    sale = payment.sale
+    attempt = Attempt(sha256(f"{payer.name} {sale.purchase}".encode()).hex(), sale.now)
+    # It proves who it is with the payment that it made then, or else with a new one that verifies.
+    if not await visit.write(attempt.was_paid_with, sha256_b64(payer.signature)):
+        await _hold(visit, payment)
+    if not await _is_repeat(visit, attempt):
+        return None
+    # The log must not show a payment that was never collected, since anyone could collect it.
+    mark = secrets.token_bytes(16)
+    return Signatory.payer(payer.name, f"{mark.hex()} repeats {attempt.repeats}", mark)
 
 
 async def _is_repeat(visit: Visit, attempt: Attempt) -> bool:

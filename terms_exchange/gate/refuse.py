@@ -1,5 +1,7 @@
 """Ending a visit with a refusal."""
 
+from http import HTTPStatus
+
 from django.db import Error
 from django.http import HttpResponse, HttpResponseBase
 
@@ -34,7 +36,13 @@ async def refuse(
     visit.count(caller, refusal.code, refusal.price)
     if visit.block.observed:
         return None
-    add_challenges(visit, refusal)
-    where = visit.address, visit.site, visit.snapshot.payment_methods or ()
-    response = await visit.call(refusal_response, visit.request, refusal, *where)
+    response = await visit.call(_response, visit, refusal)
     return withhold(in_place_of, response) if in_place_of else response
+
+
+def _response(visit: Visit, refusal: Refusal) -> HttpResponse:
+    refused = visit.request, refusal, visit.address, visit.site
+    if refusal.code.status != HTTPStatus.PAYMENT_REQUIRED:
+        return refusal_response(*refused)
+    add_challenges(visit, refusal)
+    return refusal_response(*refused, visit.snapshot.payment_methods or (), visit.links.licensing)

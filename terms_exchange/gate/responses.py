@@ -34,7 +34,6 @@ from ..runtime import worker as workers
 from ..runtime.sites import Address, Site
 from ..signals import request_refused
 from .caches import NO_STORE
-from .links import links_of
 from .message import header_names, mount_of
 
 TRACEBACK_EVERY_SECONDS = 60
@@ -61,7 +60,9 @@ def refusal_response(
     refusal: Refusal,
     address: Address,
     site: Site | None = None,
+    # For a 402: the site's ways to pay, and the URL of its licensing page.
     methods: Sequence[PaymentMethod] = (),
+    licensing: str | None = None,
 ) -> HttpResponse:
     code, meta, price = refusal.code, request.META, refusal.price
     answer = _answer(
@@ -75,7 +76,7 @@ def refusal_response(
         mount_of(request),
         site and (site.terms.id, site.terms.payments, site.contact),
         tuple([each.name for each in methods if each.takes(price.currency)]) if price else (),
-        links_of(request, address).licensing if price else None,
+        licensing,
     )
     if prefers_html(request) and (page := _page(request, answer)):
         response = HttpResponse(page, status=code.status)

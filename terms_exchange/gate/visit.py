@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
 from time import time
 from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.http import HttpRequest, HttpResponseBase
+from django.utils.functional import cached_property
 
 from ..blocking import without_blocking
 from ..payments.contract import PaymentMethod, Sale
@@ -22,6 +22,7 @@ from ..runtime.sites import Address, Site
 from ..runtime.snapshot import Snapshot
 from ..runtime.worker import Worker
 from .access import RequestTerms
+from .links import Links, links_of
 from .message import message_of
 
 _Result = TypeVar("_Result")
@@ -75,6 +76,10 @@ class Visit:
     @cached_property
     def message(self) -> Message:
         return message_of(self.request, self.address)
+
+    @cached_property
+    def links(self) -> Links:
+        return links_of(self.request, self.address)
 
     async def call(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call a step that may now and then block."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any
 
 from ..protocol.export import Signatory
@@ -49,14 +50,20 @@ class Sale:
     # signed it for this site and operator, and otherwise raises `ValueError`.
     verify_token: Callable[[str, str, str], dict[str, Any]]
     url: str = ""
-    # The same for a request and its retries: a digest of what is bought and of any signer and key.
-    purchase: str = ""
-    # Whether it has an `Idempotency-Key`, and so is not to be charged for again.
-    has_key: bool = False
+    # Its `Idempotency-Key`. With one, a retry is not to be charged again.
+    key: str = ""
+    # What else tells one purchase of this URL from another, such as the purpose.
+    particulars: tuple[str, ...] = ()
     # False under ASGI, where a request that waits keeps no reader from being served.
     holds_a_thread: bool = True
     # Where the site's REST API is, if it has one. It ends with a slash.
     api_url: str | None = None
+
+    @property
+    def purchase(self) -> str:
+        """A digest that is the same for a request and its retries."""
+        parts = self.operator, self.url, self.key, *self.particulars
+        return sha256("\n".join(parts).encode(errors="replace")).hexdigest()
 
 
 class PaymentMethod(PaymentFormat, ABC):

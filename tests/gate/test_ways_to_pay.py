@@ -42,3 +42,9 @@ def test_a_site_without_the_apps_urls_links_to_no_page(ask, settings):
     settings.ROOT_URLCONF = __name__
     response = ask("/news/a", "train-ai")
     assert (response.status_code, "/terms/" in response.content.decode()) == (402, False)
+
+
+def test_a_bid_of_nothing_is_not_turned_down(ask):
+    response = ask("/news/a", "train-ai", headers={"crawler-max-price": "USD 0"})
+    assert "your bid" not in response.json()["detail"]
+    assert response["crawler-error"] == "MissingCrawlerPrice"

@@ -105,7 +105,7 @@ class Wallets(WalletFormat, RemoteMethod):
         if answer.verdict is Verdict.NO:
             detail = f"The facilitator refused the payment: {answer.reason}."
             raise Refusal(Code.PAYMENT_INVALID, detail, price=sale.price)
-        if sale.has_key:
+        if sale.key:
             workers.current().database.run(records.use_earlier_payment, sale, offer)
 
     def collect(self, sale: Sale, offer: Offer) -> Mapping[str, str]:

@@ -3,8 +3,9 @@
 import secrets
 from datetime import UTC, datetime
 from functools import lru_cache
-from urllib.parse import urlsplit
+from hashlib import blake2b
 
+from django.conf import settings
 from django.utils.crypto import constant_time_compare, salted_hmac
 from eth_hash.auto import keccak
 from mpp import Challenge, Credential, ParseError, Receipt
@@ -23,7 +24,7 @@ def is_credential(header: str) -> bool:
 
 
 def challenge(asked: Transfer, decimals: int, url: str, now: float) -> dict[str, str]:
-    expires, header = _template(asked, decimals, urlsplit(url).netloc, int(now))
+    expires, header = _template(asked, decimals, _realm(url), int(now))
     # Each id is new, since the wallet makes its nonce from it.
     identifier = _identifier(secrets.token_hex(_SALT_LENGTH // 2), asked, url, expires)
     return {"WWW-Authenticate": header.replace(_ID_GOES_HERE, identifier, 1)}
@@ -37,7 +38,7 @@ def read(header: str, asked: Transfer, url: str) -> Authorization:
         raise ValueError(f"it cannot be read ({str(error)[:80]})") from None
     echo, payload = credential.challenge, credential.payload
     expected = _identifier(echo.id[:_SALT_LENGTH], asked, url, echo.expires or "")
-    is_ours = (echo.method, echo.intent, echo.realm) == (METHOD, INTENT, urlsplit(url).netloc)
+    is_ours = (echo.method, echo.intent, echo.realm) == (METHOD, INTENT, _realm(url))
     if not (is_ours and constant_time_compare(echo.id, expected)):
         raise ValueError("it answers no challenge of this site for this URL and price")
     signature = payload.get("signature") if isinstance(payload, dict) else None
@@ -58,10 +59,19 @@ def outcome(header: str, paid: Authorization, transaction: str) -> dict[str, str
     return {"Payment-Receipt": receipt.to_payment_receipt()}
 
 
+def _realm(url: str) -> str:
+    return url.split("/", 3)[2]
+
+
 def _identifier(salt: str, asked: Transfer, url: str, expires: str) -> str:
     """Bind a challenge to its terms, so that the site need keep none."""
-    bound = "\n".join([salt, *map(str, asked), url, expires])
-    return salt + b64(salted_hmac(__name__, bound, algorithm="sha256").digest()[:18])
+    bound = f"{salt}\n{url}\n{expires}".encode(errors="replace")
+    return salt + b64(blake2b(bound, key=_key(settings.SECRET_KEY, asked), digest_size=18).digest())
+
+
+@lru_cache(maxsize=64)
+def _key(secret: str, asked: Transfer) -> bytes:
+    return salted_hmac(__name__, compact_json(asked), secret, algorithm="sha256").digest()
 
 
 # The library takes longer to write this header than all the rest of a 402 does.

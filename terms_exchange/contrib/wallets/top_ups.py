@@ -1,7 +1,6 @@
 """Topping up a prepaid account from a wallet. The docstrings go into the API's schema."""
 
 from collections.abc import Mapping
-from hashlib import sha256
 from http import HTTPStatus
 from time import time
 from typing import Any, NoReturn
@@ -84,7 +83,6 @@ class WalletTopUp(top_ups.TopUpView):
     def _sale(self) -> Sale:
         message = message_of(self.http_request, address_of(self.http_request))
         operator, url = self.account.operator, message.origin + message.target
-        key = message.headers.get("idempotency-key", "")
         return Sale(
             operator,
             self.amount,
@@ -93,8 +91,7 @@ class WalletTopUp(top_ups.TopUpView):
             is_own_host=True,
             verify_token=_no_tokens,
             url=url,
-            purchase=sha256(f"{operator}\n{url}\n{key}".encode(errors="replace")).hexdigest(),
-            has_key=bool(key),
+            key=message.headers.get("idempotency-key", ""),
             # Under ASGI, each such view has a new thread.
             holds_a_thread="wsgi.version" in self.http_request.META,
         )
@@ -103,7 +100,7 @@ class WalletTopUp(top_ups.TopUpView):
 def _credited_before(sale: Sale, offer: Offer) -> str:
     """Return the transaction of the same top-up, if its answer was lost."""
     same = Q(pk=offer.id, signature=offer.authorization.signature)
-    if sale.has_key:
+    if sale.key:
         same |= Q(purchase=sale.purchase, created_at__gt=sale.now - REPEAT_WITHIN_SECONDS)
     credited = Payment.objects.filter(same, state=State.DELIVERED, account=offer.account)
     return credited.values_list("transaction_hash", flat=True).first() or ""
@@ -128,7 +125,7 @@ def _pay(request: HttpRequest, method: Wallets, sale: Sale, offer: Offer) -> dic
     database.run(Payment.atomic()(method.hold), sale, offer)
     try:
         method.verify(sale, offer)
-        if sale.has_key:
+        if sale.key:
             database.run(_check_no_rival, sale, offer)
         headers = method.collect(sale, offer)
         database.run(_settle, method, sale, offer)

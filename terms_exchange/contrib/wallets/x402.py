@@ -1,5 +1,8 @@
 """The headers of x402, version 2."""
 
+from base64 import b64encode
+
+import orjson
 from mpp import x402
 
 from .authorization import Authorization, Transfer
@@ -15,7 +18,8 @@ def challenge(asked: Transfer, url: str, error: str) -> dict[str, str]:
         "resource": {"url": url[:MAX_URL_LENGTH]},
         "accepts": [asked.requirement],
     }
-    return {x402.PAYMENT_REQUIRED_HEADER: x402.encode_payment_required(required)}
+    # The library's encoder checks our own values again, which would take a fifth of a 402's time.
+    return {x402.PAYMENT_REQUIRED_HEADER: b64encode(orjson.dumps(required)).decode()}
 
 
 def read(header: str, asked: Transfer) -> Authorization:
