@@ -4,8 +4,8 @@ tests/test_compat.py tries each, and the django CMS tests try that of django CMS
 """
 
 import sys
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from django.db import models, router
@@ -129,3 +129,38 @@ def share_between_threads(connection: Any) -> None:
 def add_headers(response: HttpResponseBase, checked: ResponseHeaders) -> None:
     """Set headers that Django has checked before. Checking them again takes 10% of a refusal."""
     response.headers._store.update(checked._store)
+
+
+def execute(connection: Any, statement: str, parameters: Sequence[Any]) -> Any:
+    """Run a statement, and return its cursor."""
+    if direct := vars(connection).get("_terms_exchange_execute"):
+        with connection.wrap_database_errors:
+            return direct(statement, parameters)
+    cursor = connection.cursor()
+    cursor.execute(statement, parameters)
+    return cursor
+
+
+def skip_cursor_wrappers(connection: Any) -> None:
+    """Have `execute` and `atomic` go straight to the driver. The wrappers take 12% of a receipt.
+
+    It is only for a connection of the app's own, which is open and never reconnects.
+    """
+    if connection.execute_wrappers:
+        return
+    if connection.vendor == "sqlite":
+        driver = connection.connection
+
+        def direct(statement: str, parameters: Sequence[Any]) -> Any:
+            return driver.execute(statement.replace("%s", "?"), parameters)
+
+        begin = f"BEGIN {connection.transaction_mode}"
+        connection._start_transaction_under_autocommit = partial(execute, connection, begin, ())
+    else:
+        cursor = connection.create_cursor()
+
+        def direct(statement: str, parameters: Sequence[Any]) -> Any:
+            cursor.execute(statement, parameters)
+            return cursor
+
+    connection._terms_exchange_execute = direct

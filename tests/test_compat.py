@@ -6,7 +6,8 @@ from io import BytesIO
 from types import SimpleNamespace
 
 import pytest
-from django.db import connections
+from django.db import IntegrityError, connections
+from django.db.backends.utils import CursorWrapper
 from django.db.models.signals import post_delete
 from django.http import FileResponse, HttpResponse
 from django.http.response import ResponseHeaders
@@ -17,8 +18,9 @@ from django_redis.cache import RedisCache
 from rest_framework.request import Request
 
 from terms_exchange import compat
-from terms_exchange.models import Counter, Revision
+from terms_exchange.models import Counter, Revision, sql
 from terms_exchange.models.base import AppendOnlyError
+from terms_exchange.runtime.connections import OwnConnection
 
 
 def test_the_test_environment_is_noticed(monkeypatch):
@@ -101,3 +103,28 @@ def test_checked_headers_replace_those_of_a_response():
     response = HttpResponse(headers={"vary": "Cookie"})
     compat.add_headers(response, ResponseHeaders({"Vary": "Accept"}))
     assert dict(response.items()) == {"Vary": "Accept", "Content-Type": response["Content-Type"]}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_connection_that_skips_the_wrappers_keeps_transactions_and_errors(monkeypatch):
+    own, callers = OwnConnection(60), connections["default"]
+    connections["default"] = own.open()
+    monkeypatch.setattr(CursorWrapper, "execute", None)
+    row = ("id", "count", "keep_until"), [(1, 1, 1)]
+
+    def insert_twice():
+        with Counter.atomic():
+            sql.insert(Counter, *row)
+            sql.insert(Counter, *row)
+
+    try:
+        with pytest.raises(IntegrityError):
+            insert_twice()
+        assert sql.select_row(Counter, "id", "id = %s", [1]) is None
+        with Counter.atomic():
+            sql.insert(Counter, *row)
+    finally:
+        connections["default"] = callers
+        own.close()
+        monkeypatch.undo()
+    assert Counter.objects.get().count == 1

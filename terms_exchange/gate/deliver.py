@@ -73,7 +73,7 @@ async def deliver(
         status=response.status_code,
         digest=await visit.call(digest_of, response),
     )
-    if payment and payment.is_held:
+    if payment and not visit.block.observed:
         headers = await _collect(visit, payment, claims, response)
         try:
             receipt = await visit.write(_settle, visit, payment, signatory, claims, key, response)
@@ -87,7 +87,7 @@ async def deliver(
         visit.count(caller, Result.CHARGED)
     else:
         receipt = await _record_free(visit, caller, signatory, claims, key, response)
-        # A payment that was not held is one on an observed path, which would have been charged.
+        # Any payment is one on an observed path, which would have been charged.
         unpaid = payment.sale.price if payment else None
         visit.count(caller, Result.CHARGED if unpaid else Result.RECEIPTED, unpaid)
     response["Access-Receipt"] = receipt
@@ -123,6 +123,8 @@ def _settle(
     """Take the money and store the receipt, both or neither."""
     method, sale, attempt = payment.method, payment.sale, visit.attempt
     with PendingReceipt.atomic():
+        if visit.claim_nonce:
+            visit.claim_nonce()
         details = {**method.settle(sale, payment.offer), "method": method.name}
         receipt = sign_receipt(claims, key, Charge(sale.price, details))
         is_only_charge = attempt is None or attempt.complete(claims["jti"], claims["sig"])
@@ -132,7 +134,7 @@ def _settle(
             if not is_only_charge:
                 raise overtaken()
         record([(receipt, *signatory.evidence)])
-    payment.is_held, visit.attempt = False, None
+    payment.is_held, visit.attempt, visit.claim_nonce = False, None, None
     return receipt
 
 

@@ -10,7 +10,6 @@ from ..payments import registry
 from ..payments.contract import PaymentMethod, RemoteMethod, Sale
 from ..protocol.bids import MAX_PRICE, CrawlerError, is_zero, read_bid
 from ..protocol.decision import Caller, Decision, for_sale
-from ..protocol.money import Price
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Purpose
 from ..stores.contract import unavailable
@@ -43,14 +42,14 @@ def sell_unsigned(
     """Return what a refused request can buy with no signature, if a method here needs none."""
     if refused.code not in (Code.SIGNATURE_REQUIRED, Code.PAYMENT_REQUIRED):
         return None
-    request, methods = visit.request, visit.snapshot.remote_methods
-    sale = for_sale(visit.block, caller, partial(_is_taken_by, methods))
+    request, snapshot = visit.request, visit.snapshot
+    sale = for_sale(visit.block, caller, snapshot.can_pay_unsigned)
     if sale is None or is_static_file(request, visit.block):
         return None
-    is_browser = caller.purpose is None and prefers_html(request)
-    if is_browser:
+    if caller.purpose is None and prefers_html(request):
+        # A browser is sent to sign in, unless it has brought a payment.
         offered = sale_of(visit, *sale)
-        return sale if any(method.is_offered(offered) for method in methods) else None
+        return sale if any(each.is_offered(offered) for each in snapshot.remote_methods) else None
     return sale
 
 
@@ -85,8 +84,10 @@ def check_key(sale: Sale) -> None:
 
 
 def choose(visit: Visit, sale: Sale) -> Payment | None:
-    """Return the payment that the request offers, or None if this buyer pays nothing."""
-    methods = _methods_for(visit, sale)
+    """Return the payment that a signed request offers, or None if this buyer pays nothing."""
+    methods = visit.snapshot.payment_methods
+    if methods is None:
+        raise unavailable() from visit.snapshot.error
     for method in methods:
         if (price := method.price_for(sale)) is None:
             return None
@@ -97,19 +98,20 @@ def choose(visit: Visit, sale: Sale) -> Payment | None:
     raise _payment_required(sale, methods)
 
 
+def choose_unsigned(visit: Visit, sale: Sale) -> Payment:
+    for method in visit.snapshot.remote_methods:
+        if method.is_offered(sale):
+            return Payment(method, sale, method.check(sale))
+    detail = "Pay as this response's headers ask. For any other way, sign with Web Bot Auth."
+    raise Refusal(Code.PAYMENT_REQUIRED, detail, price=sale.price)
+
+
 def add_challenges(visit: Visit, refusal: Refusal) -> None:
     """Whatever went wrong with a payment, its 402 asks for each that has headers of its own."""
     if sale := visit.sale:
         for method in visit.snapshot.remote_methods:
             if method.takes(sale.price.currency):
                 refusal.headers = {**method.challenge(sale, refusal), **refusal.headers}
-
-
-def _methods_for(visit: Visit, sale: Sale) -> Sequence[PaymentMethod]:
-    snapshot = visit.snapshot
-    if snapshot.payment_methods is None:
-        raise unavailable() from snapshot.error
-    return snapshot.payment_methods if sale.operator else snapshot.remote_methods
 
 
 def _precedence(sale: Sale, method: PaymentMethod) -> int:
@@ -119,21 +121,13 @@ def _precedence(sale: Sale, method: PaymentMethod) -> int:
     return 2 if sale.headers.keys().isdisjoint(method.headers) else 1
 
 
-def _is_taken_by(methods: list[RemoteMethod], price: Price) -> bool:
-    return any(method.takes(price.currency) for method in methods)
-
-
 def _payment_required(sale: Sale, methods: Sequence[PaymentMethod]) -> Refusal:
-    bid = read_bid(sale.headers) if sale.operator else None
+    bid = read_bid(sale.headers)
     has_bid = bool(bid and bid.value.micros)
     advice = ["This site cannot take your bid."] if has_bid else []
     for method in reversed(methods):
         if method.takes(sale.price.currency) or not sale.headers.keys().isdisjoint(method.headers):
             advice.append(method.advice(sale))
-    if not sale.operator:
-        advice.append("For anything else, sign the request with Web Bot Auth.")
     detail = " ".join(filter(None, advice)) or "The site has set up no way to pay; contact it."
     error = CrawlerError.PAYMENT_FAILED if has_bid else CrawlerError.MISSING_PRICE
-    return Refusal(
-        Code.PAYMENT_REQUIRED, detail, price=sale.price, crawler_error=sale.operator and error
-    )
+    return Refusal(Code.PAYMENT_REQUIRED, detail, price=sale.price, crawler_error=error)

@@ -12,9 +12,8 @@ from ..payments.contract import RemoteMethod, Sale, Signatory
 from ..payments.idempotency import Attempt
 from ..protocol.decision import Caller, Decision
 from ..protocol.encoding import sha256, sha256_b64
-from ..protocol.refusals import Code, Refusal
 from .content import drop_range
-from .offers import check_key, choose, sale_of
+from .offers import check_key, choose, choose_unsigned, sale_of
 from .strangers import check_allowance, check_failed_payments, count_failed_payment
 from .visit import Payment, Visit
 
@@ -28,12 +27,11 @@ async def hold(visit: Visit, caller: Caller, decision: Decision) -> tuple[Caller
     if decision.price:
         sale = visit.sale = sale_of(visit, caller, decision)
         check_key(sale)
-        if not visit.block.observed:
-            drop_range(visit.request)
-            if not caller.signed:
-                return await _hold_unsigned(visit, caller, sale)
-            if sale.key and await _is_repeat(visit, Attempt(sale.purchase, sale.now)):
-                return caller, None
+        if not caller.signed:
+            return await _hold_unsigned(visit, caller, sale)
+        may_repeat = sale.key and not visit.block.observed
+        if may_repeat and await _is_repeat(visit, Attempt(sale.purchase, sale.now)):
+            return caller, None
         payment = await visit.call(choose, visit, sale)
     if payment and not visit.block.observed:
         await _hold(visit, payment)
@@ -54,10 +52,9 @@ async def release(visit: Visit) -> None:
 
 
 async def _hold_unsigned(visit: Visit, caller: Caller, sale: Sale) -> tuple[Caller, Payment | None]:
-    payment = await visit.call(choose, visit, sale)
-    if payment is None:
-        # A method has waived the price, which takes a buyer that has proven who it is.
-        raise Refusal(Code.SIGNATURE_REQUIRED, "Sign the request with Web Bot Auth.")
+    payment = await visit.call(choose_unsigned, visit, sale)
+    if visit.block.observed:
+        return caller, None
     payer_of = cast(RemoteMethod, payment.method).payer_of
     if sale.key and (again := await _repeat_for(visit, payment, payer_of(payment.offer))):
         return caller._replace(payer=again), None
@@ -82,6 +79,7 @@ async def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signa
 
 async def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
     visit.attempt = attempt
+    drop_range(visit.request)
     await _write_with_nonce(visit, attempt.begin)
     return bool(attempt.repeats)
 
@@ -91,6 +89,10 @@ async def _hold(visit: Visit, payment: Payment) -> None:
     if isinstance(method, RemoteMethod):
         await visit.call(check_failed_payments, visit.request, visit.now)
     visit.payment = payment
+    drop_range(visit.request)
+    # Any other request may change something, so its view must not run on a guess.
+    if visit.request.method == "GET" and not method.needs_hold(payment.sale, payment.offer):
+        return
     await _write_with_nonce(visit, partial(method.hold, payment.sale, payment.offer))
     payment.is_held = True
     if isinstance(method, RemoteMethod):

@@ -1,7 +1,9 @@
 """The address of the client behind a request."""
 
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
+from django.conf import settings
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
 
@@ -32,8 +34,16 @@ def address_bucket(request: HttpRequest) -> int:
     if isinstance(address, IPv6Address):
         # One subscriber has a whole /64.
         network = network[:8]
+    return _bucket(network, settings.SECRET_KEY)
+
+
+@lru_cache(maxsize=1024)
+def _bucket(network: bytes, secret: str) -> int:
     # Keyed, so that nobody can work out which address shares a bucket with another's.
-    return int.from_bytes(salted_hmac(__name__, network, algorithm="sha256").digest()) % BUCKETS
+    return (
+        int.from_bytes(salted_hmac(__name__, network, secret, algorithm="sha256").digest())
+        % BUCKETS
+    )
 
 
 def _is_in(address: IPv4Address | IPv6Address | None, networks: tuple[Network, ...]) -> bool:

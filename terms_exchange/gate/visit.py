@@ -34,6 +34,7 @@ class Payment:
     sale: Sale
     # What the method's `check` returned.
     offer: Any
+    # Whether its method's `hold` has run, and neither `settle` nor `release` since.
     is_held: bool = False
 
 
@@ -56,7 +57,7 @@ class Visit:
         self.claim_nonce: Callable[[], None] | None = None
         # Set if the page has a price, so that a 402 can say how to pay it.
         self.sale: Sale | None = None
-        # The payment that is being held. On an observed path there is none.
+        # The payment that a delivery will settle. On an observed path there is none.
         self.payment: Payment | None = None
         # Set if the page has a price, and the request an `Idempotency-Key`.
         self.attempt: Attempt | None = None

@@ -9,6 +9,7 @@ from django.db import connections, models, router
 from django.db.models.expressions import RawSQL
 
 from ..compat import delete_rows as delete
+from ..compat import execute
 
 __all__ = [
     "among",
@@ -29,10 +30,8 @@ def insert(
 ) -> None:
     """Insert rows of plain values in one statement."""
     connection = _connection_of(model)
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _insert_statement(connection.alias, model, names, len(rows)), [*chain(*rows)]
-        )
+    statement = _insert_statement(connection.alias, model, names, len(rows))
+    execute(connection, statement, [*chain(*rows)])
 
 
 def insert_if_absent(
@@ -43,17 +42,15 @@ def insert_if_absent(
     The row also needs `condition` to hold, whose parameters follow its values in `row`.
     """
     connection = _connection_of(model)
-    with connection.cursor() as cursor:
-        cursor.execute(_conditional_statement(connection.alias, model, names, condition), row)
-        return bool(cursor.rowcount) and not (connection.vendor == "mysql" and cursor.lastrowid)
+    statement = _conditional_statement(connection.alias, model, names, condition)
+    cursor = execute(connection, statement, row)
+    return bool(cursor.rowcount) and not (connection.vendor == "mysql" and cursor.lastrowid)
 
 
 def update(model: type[models.Model], clauses: str, parameters: Sequence[Any]) -> int:
     """Run "SET … WHERE …" on a model's table, and return how many rows matched."""
-    connection = _connection_of(model)
-    with connection.cursor() as cursor:
-        cursor.execute(f"UPDATE {model._meta.db_table} {clauses}", parameters)
-        return int(cursor.rowcount)
+    statement = f"UPDATE {model._meta.db_table} {clauses}"
+    return int(execute(_connection_of(model), statement, parameters).rowcount)
 
 
 def insert_many(
@@ -89,19 +86,17 @@ def increment(
 
 
 def delete_where(model: type[models.Model], condition: str, parameters: Sequence[Any]) -> int:
-    with _connection_of(model).cursor() as cursor:
-        cursor.execute(f"DELETE FROM {model._meta.db_table} WHERE {condition}", parameters)
-        return int(cursor.rowcount)
+    statement = f"DELETE FROM {model._meta.db_table} WHERE {condition}"
+    return int(execute(_connection_of(model), statement, parameters).rowcount)
 
 
 def select_row(
     model: type[models.Model], columns: str, condition: str, parameters: Sequence[Any]
 ) -> Any:
     """Return the first row that matches, or None. It is read where the model is written."""
-    with _connection_of(model).cursor() as cursor:
-        table = model._meta.db_table
-        cursor.execute(f"SELECT {columns} FROM {table} WHERE {condition}", parameters)
-        return cursor.fetchone()
+    statement = f"SELECT {columns} FROM {model._meta.db_table} WHERE {condition} LIMIT 1"
+    # To the end, or SQLite would keep its read lock.
+    return next(iter(execute(_connection_of(model), statement, parameters).fetchall()), None)
 
 
 def bigint(number: int) -> models.Value:

@@ -92,6 +92,10 @@ class PaymentMethod(PaymentFormat, ABC):
     def check(self, sale: Sale) -> Any:
         """Return the offer, which the next three are given, or raise a `Refusal`. No writes."""
 
+    def needs_hold(self, sale: Sale, offer: Any) -> bool:
+        """Say no if `settle` is all but sure to succeed. A GET then saves a commit."""
+        return True
+
     @abstractmethod
     def hold(self, sale: Sale, offer: Any) -> None:
         """Set the money aside before the view runs, or raise a `Refusal`."""

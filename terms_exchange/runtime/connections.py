@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from django.db import OperationalError, connections, router
 
-from ..compat import share_between_threads
+from ..compat import share_between_threads, skip_cursor_wrappers
 from ..conf import config
 from ..models import Generation
 from ..models.sqlite import wait_without_a_lock
@@ -82,6 +82,7 @@ class OwnConnection:
             # A copy of the descriptor, so that it can never be one that the driver has given back.
             descriptor = connection.connection.fileno()
             self._socket = socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM)
+        skip_cursor_wrappers(connection)
         self._connection = connection
 
     def _options(self, vendor: str, sites: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from ..models import Crawler, Generation, Issuer, Operator, Origin, PathRule, Re
 from ..payments import registry
 from ..payments.contract import PaymentMethod, RemoteMethod
 from ..protocol.keys import KeySet, PrivateKey
+from ..protocol.money import Price
 from ..protocol.terms import Purpose
 from ..protocol.urls import authority_of, directory_of
 from ..publishing.changes import read_revision
@@ -122,6 +123,9 @@ class Snapshot:
         domain, port = split_domain_port(host)
         site = self._by_host.get(f"{domain}:{port}") or self._by_host.get(domain)
         return site or next(iter(self.sites), None)
+
+    def can_pay_unsigned(self, price: Price) -> bool:
+        return any(method.takes(price.currency) for method in self.remote_methods)
 
     @cached_property
     def remote_methods(self) -> list[RemoteMethod]:

@@ -20,6 +20,7 @@ from terms_exchange.protocol.payment_formats import PaidRequest, PrepaidFormat
 from terms_exchange.protocol.refusals import Refusal
 from terms_exchange.runtime import worker
 from terms_exchange.testing import receipt_of, run_housekeeping
+from tests.site import views
 from tests.support.servers import PATIENCE
 
 from .conftest import (
@@ -180,6 +181,8 @@ def test_the_database_overrules_a_stale_worker(prepaid, edit):
 def test_a_purchase_takes_few_statements(crawler, prepaid, method, statements):
     if method is credit.Accounts:
         set_account("--credit-limit=1", "--refund=0.005")
+    else:
+        top_up("1")
     bought(crawler)
     method, sale = method(), new_sale()
     with CaptureQueriesContext(connection) as holding:
@@ -285,3 +288,33 @@ def test_racing_top_ups_refunds_and_purchases_never_overdraw(transactional_db):
     assert kinds.count("top-up") == 20
     assert 0 < kinds.count("purchase") < 128
     assert (Funds.objects.get().held, Hold.objects.count()) == (0, 0)
+
+
+def test_an_ample_balance_needs_no_hold_and_still_cannot_be_overdrawn(crawler, monkeypatch):
+    def view(request):
+        held.append(Hold.objects.count())
+        if len(held) == 4:
+            journal.record(OPERATOR, -balance(), "USD", **refund)
+        return views.story(request)
+
+    held, refund = [], {"kind": journal.Kind.REFUND, "source": "staff", "reference": "1"}
+    monkeypatch.setitem(views.BEHAVIOURS, "a", view)
+    top_up("1", "--currency=USD")
+    # The first receipt makes the site's key, after which the worker loads everything anew.
+    bought(crawler, "/news/b")
+    statuses = [
+        buy(crawler, method=each).status_code for each in ["GET", "GET", "POST", *["GET"] * 2]
+    ]
+    assert (held, statuses, balance()) == ([1, 0, 1, 0], [200, 200, 200, 402, 402], 0)
+
+
+def test_a_purchase_with_no_hold_still_uses_up_its_nonce(crawler, client):
+    top_up("1", "--currency=USD")
+    bought(crawler)
+    bought(crawler)
+    headers = crawler.headers("/news/a", purpose="train-ai", headers=BID)
+    assert client.get("/news/a", headers=headers).status_code == 200
+    # As another worker would, which has not seen the signature.
+    worker.current().recent_signatures.clear()
+    assert client.get("/news/a", headers=headers).json()["code"] == "replayed"
+    assert balance() == 994_000

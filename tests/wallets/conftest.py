@@ -91,5 +91,7 @@ def states():
 def follow_up(later=0):
     """Do the background work, as it would be done `later` seconds from now."""
     (method,) = worker.current().snapshot.remote_methods
-    wait_until(lambda: all(call.done() for _, call in method._facilitator.late), "late answers")
+    wait_until(
+        lambda: all(call.is_answered() for _, call in method._facilitator.late), "late answers"
+    )
     following.follow_up(method._facilitator, worker.current().database, time() + later)

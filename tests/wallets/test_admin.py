@@ -166,7 +166,7 @@ def test_a_buyer_who_is_fetching_the_page_cannot_be_refunded(undelivered, send, 
 
 def test_a_request_that_outlived_its_lease_cannot_undo_a_refund(undelivered):
     Payment.objects.update(busy_until=(lease := time() - 1))
-    offer = records.Offer(Payment.objects.get().authorization, False, lease=lease, transaction=HASH)
+    offer = records.Offer(Payment.objects.get().authorization, lease=lease, transaction=HASH)
     assert decisions.mark_refunded(offer.id)
     with pytest.raises(Refusal):
         records.begin_settling(offer, time())

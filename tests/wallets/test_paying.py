@@ -1,8 +1,11 @@
 import base64
 import json
+import socket
+import ssl
 from time import time
 
 import pytest
+import trustme
 from django.contrib.auth.models import User
 from eth_hash.auto import keccak
 from hypothesis import HealthCheck, given, settings
@@ -17,9 +20,9 @@ from terms_exchange.payments import registry
 from terms_exchange.reports.money import money
 from terms_exchange.reports.periods import Period
 from terms_exchange.testing import receipt_of, run_housekeeping
-from tests.gate.assertions import refusal
+from tests.gate.assertions import refusal, tallies
 from tests.site.views import STORY
-from tests.support.facilitator import NETWORK, PAY_TO
+from tests.support.facilitator import NETWORK, PAY_TO, Facilitator
 
 from .conftest import PAGE, PRICE, states
 
@@ -202,6 +205,7 @@ def test_an_observed_path_takes_no_money(send, sign, facilitator):
     Generation.advance()
     response = send(PAGE, paying)
     assert (response.content, receipt_of(response), facilitator.calls) == (STORY, None, {})
+    assert ("charged", True, PRICE, 1) in tallies("outcome", "observed", "unpaid_micros")
 
 
 @pytest.mark.parametrize("protocol", ["x402", "mpp"])
@@ -310,3 +314,28 @@ def test_no_damaged_payment_is_an_error_of_the_sites(client, wallet, facilitator
 
     check()
     assert not PendingReceipt.objects.exists()
+
+
+def test_a_facilitator_is_reached_over_tls_and_again_after_it_hangs_up(
+    client, terms, configure, tmp_path, monkeypatch
+):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    server = Facilitator()
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    accepted, accept = [], server.get_request
+    server.get_request = lambda: accepted.append(accept()) or accepted[-1]
+
+    def buy():
+        return client.get(PAGE, headers=wallet.x402(client.get(PAGE).headers)).status_code
+
+    with server:
+        wallet = server.wallet()
+        configure(FACILITATOR=server.url.replace("http", "https"))
+        assert (buy(), server.calls) == (503, {})
+        monkeypatch.setattr("certifi.where", lambda: str(tmp_path / "ca.pem"))
+        configure(FACILITATOR=server.url.replace("http", "https"))
+        assert (buy(), buy(), len(accepted)) == (200, 200, 1)
+        accepted[0][0].shutdown(socket.SHUT_RDWR)
+        assert (buy(), len(accepted)) == (200, 2)

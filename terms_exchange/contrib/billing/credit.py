@@ -7,16 +7,15 @@ from django.utils.translation import gettext
 from ...models import Origin
 from ...payments.contract import Example, Instructions, Price, Refusal, Sale, Step
 from ...protocol.payment_formats import AccountFormat
-from . import holds, paying
-from .holds import on_credit
+from . import paying
+from .holds import Debit, on_credit
 from .models import Balance
 
 
 class Accounts(AccountFormat, paying.AccountMethod):
-    """An offer is the id of its hold, or None where there is no limit for requests to race for."""
-
     def __init__(self) -> None:
         super().__init__()
+        self._holds = on_credit()
         self._currencies = {each.currency for each in self._accounts.values() if each.has_credit}
         links = Origin.objects.values_list("payments", flat=True)
         self._is_advertised = any(name == self.name for each in links for name, _ in each)
@@ -50,27 +49,30 @@ class Accounts(AccountFormat, paying.AccountMethod):
             return ""
         return paying.obstacle(account, sale.price) or paying.how_to_bid(sale.price)
 
-    def check(self, sale: Sale) -> str | None:
+    def check(self, sale: Sale) -> Debit:
         account = self._accounts[sale.operator]
         paying.check_bid(account, sale)
-        return None if account.credit_limit is None else holds.new_id(sale)
+        return Debit.new(sale)
 
-    def hold(self, sale: Sale, offer: str | None) -> None:
-        if offer and not on_credit.hold(sale, offer):
+    def needs_hold(self, sale: Sale, offer: Debit) -> bool:
+        has_limit = self._accounts[sale.operator].credit_limit is not None
+        return has_limit and not self._holds.is_ample(sale)
+
+    def hold(self, sale: Sale, offer: Debit) -> None:
+        if not self._holds.hold(sale, offer):
             _start_balance(sale)
-            if not on_credit.hold(sale, offer):
+            if not self._holds.hold(sale, offer):
                 raise _why_no_room(sale)
 
-    def settle(self, sale: Sale, offer: str | None) -> Mapping[str, str]:
-        if not on_credit.spend(sale, offer):
+    def settle(self, sale: Sale, offer: Debit) -> Mapping[str, str]:
+        if not self._holds.spend(sale, offer):
             _start_balance(sale)
-            if not on_credit.spend(sale, offer):
+            if not self._holds.spend(sale, offer):
                 raise _why_no_room(sale)
         return {}
 
-    def release(self, sale: Sale, offer: str | None) -> None:
-        if offer:
-            on_credit.release(sale, offer)
+    def release(self, sale: Sale, offer: Debit) -> None:
+        self._holds.release(sale, offer)
 
 
 def _start_balance(sale: Sale) -> None:

@@ -6,6 +6,8 @@ and checks for room. Each step locks that row before it touches a `Hold`, so non
 
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
 
 from django.db.models import Q, Sum
 
@@ -15,14 +17,24 @@ from .models import Account, Balance, Funds, Hold
 
 # Stands for no limit, and keeps a debt inside its 64-bit column.
 MAX_OWED = 2**62
+# A hold only keeps a view from running in vain. With room for this many pages, none is needed.
+AMPLE_PAGES = 100
 
 _HOLD_COLUMNS = ("id", "balance", "micros", "held_until")
 _ADD_TO_HELD = "SET held = held + %s WHERE id = %s"
 
 
-def new_id(sale: Sale) -> str:
-    # The time comes first, so that the journal's index of these grows at its end.
-    return f"{int(sale.now):010x}{secrets.token_hex(11)}"
+@dataclass(slots=True)
+class Debit:
+    """What one request is to take from an account."""
+
+    id: str
+    is_held: bool = False
+
+    @classmethod
+    def new(cls, sale: Sale) -> Self:
+        # The time comes first, so that the journal's index of these grows at its end.
+        return cls(f"{int(sale.now):010x}{secrets.token_hex(11)}")
 
 
 class Holds:
@@ -38,7 +50,11 @@ class Holds:
         )
         self._room = f"{limit}, (SELECT {used} FROM {model._meta.db_table} WHERE id = %s)"
         self._hold = f"{_ADD_TO_HELD} AND {used} + held + %s <= {limit}"
-        self._spend = f"SET {spend}, held = held - %s WHERE id = %s AND {used} + %s <= {limit}"
+        spending = f"SET {spend}, held = held - %s WHERE id = %s AND {used}"
+        self._spend = f"{spending} + %s <= {limit}"
+        self._spend_beside_holds = f"{spending} + held + %s <= {limit}"
+        # By key, the price that it lately had ample room for. Only a hint: `spend` decides.
+        self._ample_for: dict[int, int] = {}
 
     def key_for(self, sale: Sale) -> int:
         return self._key_of(sale.operator, sale.price.currency)
@@ -50,7 +66,7 @@ class Holds:
         limit, used = sql.select_row(Account, self._room, where, parameters) or (0, 0)
         return int(limit or 0) - int(used or 0)
 
-    def hold(self, sale: Sale, hold_id: str) -> bool:
+    def hold(self, sale: Sale, debit: Debit) -> bool:
         """Return False if there is no room. Call it in a transaction."""
         key, micros = self.key_for(sale), sale.price.micros
         parameters = micros, key, micros, sale.operator, sale.price.currency
@@ -59,25 +75,38 @@ class Holds:
             or (self._recount(key, sale.now) and sql.update(self._model, self._hold, parameters))
         ):
             return False
-        sql.insert(Hold, _HOLD_COLUMNS, [(hold_id, key, micros, sale.now + HOLD_SECONDS)])
+        sql.insert(Hold, _HOLD_COLUMNS, [(debit.id, key, micros, sale.now + HOLD_SECONDS)])
+        debit.is_held = True
         return True
 
-    def spend(self, sale: Sale, hold_id: str | None) -> bool:
+    def spend(self, sale: Sale, debit: Debit) -> bool:
         """Return False if there is no room, as after a hold lapsed. Call it in a transaction."""
         key, micros = self.key_for(sale), sale.price.micros
-        held = micros if hold_id else 0
-        parameters = micros, held, key, micros, sale.operator, sale.price.currency
-        if not sql.update(self._model, self._spend, parameters):
-            return False
-        if hold_id:
-            self._forget(hold_id, key, micros)
+
+        def take(clauses: str, room: int) -> bool:
+            held = micros if debit.is_held else 0
+            parameters = micros, held, key, room, sale.operator, sale.price.currency
+            return bool(sql.update(self._model, clauses, parameters))
+
+        if take(self._spend_beside_holds, micros * AMPLE_PAGES):
+            self._ample_for[key] = micros
+        else:
+            self._ample_for.pop(key, None)
+            if not take(self._spend if debit.is_held else self._spend_beside_holds, micros):
+                return False
+        if debit.is_held:
+            self._forget(debit.id, key, micros)
         return True
 
-    def release(self, sale: Sale, hold_id: str) -> None:
+    def is_ample(self, sale: Sale) -> bool:
+        """Tell whether this worker's last sale to the account left room for many more like this."""
+        return sale.price.micros <= self._ample_for.get(self.key_for(sale), 0)
+
+    def release(self, sale: Sale, debit: Debit) -> None:
         key, micros = self.key_for(sale), sale.price.micros
         with Hold.atomic():
             sql.update(self._model, _ADD_TO_HELD, (-micros, key))
-            self._forget(hold_id, key, micros)
+            self._forget(debit.id, key, micros)
 
     def _forget(self, hold_id: str, key: int, micros: int) -> None:
         """Delete a hold that was just taken off `held`. If it is gone, it had come off already."""
@@ -96,8 +125,11 @@ class Holds:
         return True
 
 
-# A prepaid balance is a debt below zero, with a limit of zero.
-on_funds = Holds(Funds, used="-micros", limit="0", spend="micros = micros - %s")
-on_credit = Holds(
-    Balance, used="owed", limit=f"COALESCE(a.credit_limit, {MAX_OWED})", spend="owed = owed + %s"
-)
+def on_funds() -> Holds:
+    # A prepaid balance is a debt below zero, with a limit of zero.
+    return Holds(Funds, used="-micros", limit="0", spend="micros = micros - %s")
+
+
+def on_credit() -> Holds:
+    limit = f"COALESCE(a.credit_limit, {MAX_OWED})"
+    return Holds(Balance, used="owed", limit=limit, spend="owed = owed + %s")

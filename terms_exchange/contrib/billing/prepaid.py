@@ -9,8 +9,8 @@ from ...models import sql
 from ...payments.contract import Code, Example, Instructions, Refusal, Sale, Step
 from ...protocol.payment_formats import PrepaidFormat
 from ...runtime import worker
-from . import holds, journal, paying, sign_ups, top_ups
-from .holds import on_funds
+from . import journal, paying, sign_ups, top_ups
+from .holds import Debit, on_funds
 from .models import Account, Funds, Hold, JournalEntry
 
 # For how long a worker puts an account's purchases on credit once its balance has fallen short.
@@ -25,10 +25,11 @@ _NOT_HELD = (
 
 
 class Prepaid(PrepaidFormat, paying.AccountMethod):
-    """An offer is the id of its hold, which becomes the reference of its entry in the journal."""
+    """The id of a `Debit` becomes the reference of its entry in the journal."""
 
     def __init__(self) -> None:
         super().__init__()
+        self._holds = on_funds()
         self._takes_sign_ups = sign_ups.are_open()
         self._currencies = {
             each.currency for each in self._accounts.values() if not each.has_credit
@@ -79,27 +80,30 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
             f"{topping_up} You can then pay from it. {bidding}"
         )
 
-    def check(self, sale: Sale) -> str:
+    def check(self, sale: Sale) -> Debit:
         account = self._account_of(sale) or self._look_up(sale.operator)
         if account is None:
             raise paying.refusal(Code.PAYMENT_REQUIRED, "You have no account here.", sale)
         paying.check_bid(account, sale)
-        return holds.new_id(sale)
+        return Debit.new(sale)
 
-    def hold(self, sale: Sale, offer: str) -> None:
-        if not on_funds.hold(sale, offer):
+    def needs_hold(self, sale: Sale, offer: Debit) -> bool:
+        return not self._holds.is_ample(sale)
+
+    def hold(self, sale: Sale, offer: Debit) -> None:
+        if not self._holds.hold(sale, offer):
             raise self._why_no_room(sale)
 
-    def settle(self, sale: Sale, offer: str) -> Mapping[str, str]:
-        if not on_funds.spend(sale, offer):
+    def settle(self, sale: Sale, offer: Debit) -> Mapping[str, str]:
+        if not self._holds.spend(sale, offer):
             raise self._why_no_room(sale)
-        key, micros = on_funds.key_for(sale), -sale.price.micros
-        entry = key, _PURCHASE, micros, journal.RECEIPT, offer, int(sale.now)
+        key, micros = self._holds.key_for(sale), -sale.price.micros
+        entry = key, _PURCHASE, micros, journal.RECEIPT, offer.id, int(sale.now)
         sql.insert(JournalEntry, _ENTRY_COLUMNS, [entry])
-        return {"jti": offer}
+        return {"jti": offer.id}
 
-    def release(self, sale: Sale, offer: str) -> None:
-        on_funds.release(sale, offer)
+    def release(self, sale: Sale, offer: Debit) -> None:
+        self._holds.release(sale, offer)
 
     def _opening_steps(self, example: Example, account_command: str) -> list[Step]:
         if not self._takes_sign_ups:
@@ -122,10 +126,12 @@ class Prepaid(PrepaidFormat, paying.AccountMethod):
         return account
 
     def _balance_covers(self, sale: Sale) -> bool:
+        if self._holds.is_ample(sale):
+            return True
         # In either direction, so that a clock that is set back does not strand the balance.
         if abs(sale.now - self._short_at.get(sale.operator, 0)) < SHORT_SECONDS:
             return False
-        key = on_funds.key_for(sale)
+        key = self._holds.key_for(sale)
         query = Funds, _NOT_HELD, "id = %s", (key, sale.now, key)
         row = worker.current().database.run(sql.select_row, *query)
         if row and row[0] >= sale.price.micros:

@@ -3,36 +3,28 @@
 import logging
 import re
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from enum import Enum, auto
 from functools import lru_cache
 from http import HTTPStatus
-from threading import BoundedSemaphore
+from http.client import HTTPException
 from time import monotonic, sleep
 from typing import Any, NamedTuple
 
-import certifi
 import orjson
-import urllib3
 from eth_utils.address import to_checksum_address
-from mpp.x402 import X402_VERSION
+from x402.schemas import X402_VERSION
 
 from ...runtime.worker import Worker
 from .authorization import Authorization
 from .conf import WalletSettings
+from .connections import Call, Connections
 from .records import Offer
 from .turns import Turns
 
-MAX_CALLS = 64
-MAX_ANSWER_BYTES = 64 * 1024
-# How long a call goes on after its request has stopped waiting, for an answer that comes late.
-LISTEN_SECONDS = 45
-VERIFY_SECONDS = 15
 ASK_AGAIN_SECONDS = 0.5
 
 TRANSACTION = re.compile("0x[0-9a-fA-F]{64}")
-_PENDING = "settlement_pending"
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "django-terms-exchange"}
 _with_checksum = lru_cache(maxsize=256)(to_checksum_address)
 
 logger = logging.getLogger(__name__)
@@ -50,72 +42,50 @@ class Answer(NamedTuple):
     # The facilitator's own code for a no.
     reason: str = ""
     transaction: str = ""
+    # A call to settle that may still be answered. Whoever gets it must end it.
+    late: Call | None = None
 
 
 NO_ANSWER = Answer(Verdict.UNKNOWN)
+PENDING = Answer(Verdict.UNKNOWN, "pending")
 
 
 class Facilitator:
-    """One for each process. Calls run in threads of their own, so that a request can give up."""
+    """One for each process. No method raises: what goes wrong is logged, and is no answer."""
 
     def __init__(self, settings: WalletSettings) -> None:
         self._settings = settings
-        self._http = urllib3.PoolManager(maxsize=MAX_CALLS, ca_certs=certifi.where(), retries=False)
-        self._threads = ThreadPoolExecutor(MAX_CALLS, "terms-exchange-facilitator")
-        self._free_threads = BoundedSemaphore(MAX_CALLS)
+        self._connections = Connections(settings.facilitator)
         self.turns = Turns(settings)
-        # Each payment whose request gave up, with its call.
-        self.late: deque[tuple[Offer, Future[Answer]]] = deque()
+        # Each payment whose request gave up, with its call to settle.
+        self.late: deque[tuple[Offer, Call]] = deque()
 
-    def verify(self, payment: Authorization) -> Future[Answer]:
-        return self._start(self._verify, payment)
-
-    def settle(self, payment: Authorization) -> Future[Answer]:
-        return self._start(self._settle, payment)
-
-    def _start(
-        self, call: Callable[[Authorization], Answer], payment: Authorization
-    ) -> Future[Answer]:
-        if not self._free_threads.acquire(blocking=False):
-            refused: Future[Answer] = Future()
-            refused.set_result(NO_ANSWER)
-            return refused
-        future = self._threads.submit(call, payment)
-        future.add_done_callback(lambda done: self._free_threads.release())
-        return future
-
-    def _verify(self, payment: Authorization) -> Answer:
-        match self._post("verify", payment, VERIFY_SECONDS):
+    def verify(self, payment: Authorization, seconds: float) -> Answer:
+        deadline = monotonic() + seconds
+        if not (call := self._send("verify", payment, seconds)):
+            return NO_ANSWER
+        match _json_of(call, deadline - monotonic()):
             case HTTPStatus.OK, {"isValid": True}:
                 return Answer(Verdict.YES)
             case status, {"isValid": False} as body if status < HTTPStatus.INTERNAL_SERVER_ERROR:
                 return Answer(Verdict.NO, _code(body.get("invalidReason")))
         return NO_ANSWER
 
-    def _settle(self, payment: Authorization) -> Answer:
-        deadline, was_pending = monotonic() + LISTEN_SECONDS, False
-        while (left := deadline - monotonic()) > 0:
-            match self._post("settle", payment, left):
-                case HTTPStatus.OK, {"success": True, "transaction": str(transaction)}:
-                    is_hash = TRANSACTION.fullmatch(transaction)
-                    return Answer(Verdict.YES, "", transaction.lower()) if is_hash else NO_ANSWER
-                case _, {"success": False, "errorReason": reason} if reason == _PENDING:
-                    was_pending = True
-                    sleep(ASK_AGAIN_SECONDS)
+    def settle(self, payment: Authorization, seconds: float) -> Answer:
+        deadline, answer = monotonic() + seconds, NO_ANSWER
+        while (left := deadline - monotonic()) > 0 and (
+            call := self._send("settle", payment, left)
+        ):
+            if not call.is_answered(deadline - monotonic()):
+                return answer._replace(late=call)
+            was_pending, answer = answer is PENDING, settlement_of(call)
+            if answer is not PENDING:
                 # After "pending", a no may only mean that the first attempt has gone through.
-                case status, {"success": False} as body if (
-                    status < HTTPStatus.INTERNAL_SERVER_ERROR and not was_pending
-                ):
-                    return Answer(Verdict.NO, _code(body.get("errorReason")))
-                case _:
-                    break
-        return NO_ANSWER
+                return PENDING if was_pending and answer.verdict is not Verdict.YES else answer
+            sleep(ASK_AGAIN_SECONDS)
+        return answer
 
-    def _post(self, endpoint: str, payment: Authorization, seconds: float) -> tuple[int, Any]:
-        """Return the status and the JSON, or a status of 0 if there is none.
-
-        The libraries' own clients drop the body of a 400, in which hosted facilitators say no.
-        """
+    def _send(self, endpoint: str, payment: Authorization, seconds: float) -> Call | None:
         settings, asked = self._settings, payment.transfer.requirement
         # The x402 package's facilitator refuses an address that is all in lower case.
         parties = {name: _with_checksum(payment.message[name]) for name in ("from", "to")}
@@ -126,33 +96,39 @@ class Facilitator:
             "paymentRequirements": asked,
         }
         try:
-            credentials = settings.headers(endpoint) if settings.headers else {}
-            with self._http.urlopen(
-                "POST",
-                f"{settings.facilitator}/{endpoint}",
-                body=orjson.dumps(request),
-                headers={"Content-Type": "application/json", **credentials},
-                timeout=urllib3.Timeout(total=seconds),
-                redirect=False,
-                preload_content=False,
-            ) as response:
-                status, body = response.status, response.read(MAX_ANSWER_BYTES)
-            if status != HTTPStatus.OK:
-                logger.warning(
-                    "The facilitator answered %s with %d: %r", endpoint, status, body[:200]
-                )
-            return status, orjson.loads(body)
+            headers = {**_HEADERS, **(settings.headers(endpoint) if settings.headers else {})}
+            return self._connections.post(f"/{endpoint}", orjson.dumps(request), headers, seconds)
         except Exception as error:
             # The site's own function for the headers may raise anything.
-            logger.warning("The facilitator gave no answer to %s: %r", endpoint, error)
-            return 0, None
+            logger.warning("Could not ask the facilitator to %s: %r", endpoint, error)
+            return None
 
 
-def wait_for(call: Future[Answer], seconds: float) -> Answer:
+def settlement_of(call: Call) -> Answer:
+    match _json_of(call, 0):
+        case HTTPStatus.OK, {"success": True, "transaction": str(transaction)}:
+            if TRANSACTION.fullmatch(transaction):
+                return Answer(Verdict.YES, transaction=transaction.lower())
+        case _, {"success": False, "errorReason": "settlement_pending"}:
+            return PENDING
+        case status, {"success": False} as body if status < HTTPStatus.INTERNAL_SERVER_ERROR:
+            return Answer(Verdict.NO, _code(body.get("errorReason")))
+    return NO_ANSWER
+
+
+def _json_of(call: Call, within: float) -> tuple[int, Any]:
+    """Whatever the status, since hosted facilitators say no with a 400. It is 0 for no answer."""
     try:
-        return call.result(seconds)
-    except TimeoutError:
-        return NO_ANSWER
+        if not call.is_answered(within):
+            call.close()
+            raise TimeoutError
+        status, body = call.read()
+        if status != HTTPStatus.OK:
+            logger.warning("The facilitator answered %d: %r", status, body[:200])
+        return status, orjson.loads(body)
+    except (OSError, HTTPException, ValueError) as error:
+        logger.warning("The facilitator gave no answer: %r", error)
+        return 0, None
 
 
 # By worker, so that it outlasts each reload of the terms, and no forked child shares its sockets.

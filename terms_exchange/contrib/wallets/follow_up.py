@@ -5,17 +5,19 @@ asked to verify, which moves no money, for as long as it says that the payment i
 """
 
 from functools import partial
-from time import time
+from time import monotonic, time
 
 from ...models import sql
 from ...payments.contract import HOLD_SECONDS
 from ...runtime.database import Database
-from .facilitator import Answer, Facilitator, Verdict, wait_for
+from .facilitator import Answer, Facilitator, Verdict, settlement_of
 from .models import Payment
 from .records import State, is_idle, mark_paid, release, tell_staff
 
 ASK_EVERY_SECONDS = 10
 ANSWER_SECONDS = 20
+# How long a late answer is waited for. It must end before the lease of its payment does.
+LISTEN_SECONDS = 45
 BATCH_SIZE = 10
 # A facilitator calls a payment expired a little early, and it is asked only now and then.
 LAST_SIGHTING_SECONDS = 3 * ASK_EVERY_SECONDS
@@ -38,12 +40,14 @@ def follow_up(facilitator: Facilitator, database: Database, now: float) -> None:
 
 def _record_late_answers(facilitator: Facilitator, database: Database) -> None:
     for offer, call in facilitator.late.copy():
-        if call.done():
-            answer, offer.is_late = call.result(), False
-            offer.transaction = answer.transaction
-            offer.reason = "" if offer.is_in_doubt else answer.reason
-            database.run(release, offer)
+        if call.is_answered() or monotonic() > call.sent_at + LISTEN_SECONDS:
             facilitator.late.remove((offer, call))
+            answer, offer.is_late = settlement_of(call), False
+            offer.transaction = answer.transaction
+            if answer.verdict is Verdict.NO and not offer.is_in_doubt:
+                offer.reason = answer.reason
+            # So that it is tried again if the database is down.
+            database.postpone(partial(release, offer))
 
 
 def _due(now: float) -> list[int]:
@@ -65,12 +69,14 @@ def _take(pk: int, now: float) -> Payment | None:
 
 def _ask(facilitator: Facilitator, payment: Payment) -> tuple[Answer, Answer | None]:
     """Return whether it is still unused and, if it cannot be charged now, whether it was."""
-    wait = partial(wait_for, seconds=ANSWER_SECONDS)
-    unused = wait(facilitator.verify(payment.authorization))
-    if unused.verdict is not Verdict.NO:
+    unused = facilitator.verify(payment.authorization, ANSWER_SECONDS)
+    if unused.verdict is not Verdict.NO or payment.reason:
         return unused, None
     # A facilitator that remembers the settlement names its transaction.
-    return unused, None if payment.reason else wait(facilitator.settle(payment.authorization))
+    settled = facilitator.settle(payment.authorization, ANSWER_SECONDS)
+    if settled.late:
+        settled.late.close()
+    return unused, settled
 
 
 def _record(payment: Payment, unused: Answer, settled: Answer | None, now: float) -> None:

@@ -20,7 +20,7 @@ from ...runtime import worker as workers
 from . import instructions, mpp, records, x402
 from .authorization import Transfer, WrongAmount
 from .conf import WalletSettings, wallet_settings
-from .facilitator import Facilitator, Verdict, facilitator_of, wait_for
+from .facilitator import Facilitator, Verdict, facilitator_of
 from .follow_up import follow_up
 from .format import WalletFormat
 from .models import RevokedPayer
@@ -56,12 +56,14 @@ class Wallets(WalletFormat, RemoteMethod):
     def advice(self, sale: Sale) -> str:
         if not self.takes(sale.price.currency):
             return f"This site takes no {sale.price.currency} from a wallet."
-        return f"Pay {sale.price} from a wallet by x402 or MPP, as this response's headers ask."
+        return "Pay the price from a wallet by x402 or MPP, as this response's headers ask."
 
     def challenge(self, sale: Sale, refusal: Refusal) -> Mapping[str, str]:
         asked, decimals = self._transfer(sale.price), self._tokens[sale.price.currency].decimals
-        headers = x402.challenge(asked, sale.url, refusal.code.value)
-        return headers | mpp.challenge(asked, decimals, sale.url, sale.now)
+        return {
+            "PAYMENT-REQUIRED": x402.challenge(asked, sale.url, refusal.code),
+            "WWW-Authenticate": mpp.challenge(asked, decimals, sale.url, sale.now),
+        }
 
     def check(self, sale: Sale) -> Offer:
         asked, credential = self._transfer(sale.price), _credential(sale.headers)
@@ -69,14 +71,17 @@ class Wallets(WalletFormat, RemoteMethod):
         try:
             if len(header) > MAX_FIELD_BYTES:
                 raise ValueError(f"it is longer than {MAX_FIELD_BYTES} bytes")
-            signed = mpp.read(header, asked, sale.url) if credential else x402.read(header, asked)
+            if credential:
+                offer = Offer(*mpp.read(header, asked, sale.url))
+            else:
+                offer = Offer(x402.read(header, asked))
         except ValueError as error:
             is_short = isinstance(error, WrongAmount) and error.is_too_little
             code = Code.PAYMENT_INSUFFICIENT if is_short else Code.PAYMENT_INVALID
             raise Refusal(code, f"The payment was refused: {error}.", price=sale.price) from None
-        if signed.payer in self._revoked:
-            raise Refusal(Code.PAYER_REVOKED, f"The site has revoked {signed.payer}; contact it.")
-        return Offer(signed, is_mpp=bool(credential))
+        if (payer := offer.authorization.payer) in self._revoked:
+            raise Refusal(Code.PAYER_REVOKED, f"The site has revoked {payer}; contact it.")
+        return offer
 
     def payer_of(self, offer: Offer) -> Signatory:
         return offer.authorization.signatory
@@ -95,8 +100,8 @@ class Wallets(WalletFormat, RemoteMethod):
         with self._waiting(sale):
             if sale.holds_a_thread and offer.turn is None:
                 self._queue_for_turn(offer)
-            call = self._facilitator.verify(offer.authorization)
-            answer = wait_for(call, self._settings.timeout * VERIFY_SHARE)
+            seconds = self._settings.timeout * VERIFY_SHARE
+            answer = self._facilitator.verify(offer.authorization, seconds)
         if answer.verdict is not Verdict.YES and offer.is_in_doubt:
             raise records.pending()
         if answer.verdict is Verdict.UNKNOWN:
@@ -112,8 +117,8 @@ class Wallets(WalletFormat, RemoteMethod):
         if not offer.transaction:
             workers.current().database.run(records.begin_settling, offer, time())
             self._settle_on_chain(sale, offer)
-        if credential := _credential(sale.headers):
-            return mpp.outcome(credential, offer.authorization, offer.transaction)
+        if offer.challenge_id:
+            return mpp.outcome(offer.challenge_id, offer.authorization, offer.transaction)
         return x402.outcome(offer.authorization, offer.transaction)
 
     def settle(self, sale: Sale, offer: Offer) -> Mapping[str, str]:
@@ -152,18 +157,21 @@ class Wallets(WalletFormat, RemoteMethod):
 
     def _settle_on_chain(self, sale: Sale, offer: Offer) -> None:
         with self._waiting(sale):
-            call = self._facilitator.settle(offer.authorization)
-            answer = wait_for(call, self._settings.timeout)
+            answer = self._facilitator.settle(offer.authorization, self._settings.timeout)
         if answer.verdict is Verdict.YES:
             offer.transaction = answer.transaction
         elif answer.verdict is Verdict.NO and not offer.is_in_doubt:
             offer.reason = answer.reason
             detail = f"The payment could not be settled: {answer.reason}."
-            headers = {} if offer.is_mpp else x402.outcome(offer.authorization, "", answer.reason)
+            headers = (
+                {} if offer.challenge_id else x402.outcome(offer.authorization, "", answer.reason)
+            )
             raise Refusal(Code.PAYMENT_INVALID, detail, price=sale.price, headers=headers)
         else:
-            offer.is_late = True
-            self._facilitator.late.append((offer, call))
+            if answer.late:
+                offer.is_late = True
+                offer.is_in_doubt |= bool(answer.reason)
+                self._facilitator.late.append((offer, answer.late))
             raise records.pending()
 
     def _waiting(self, sale: Sale) -> AbstractContextManager[None]:
@@ -189,8 +197,10 @@ class Wallets(WalletFormat, RemoteMethod):
 
 def _credential(headers: Mapping[str, str]) -> str | None:
     """Return the header with which a request pays by MPP. `Authorization` has other uses too."""
-    sent = (headers.get(name, "") for name in ("payment-authorization", "authorization"))
-    return next(filter(mpp.is_credential, sent), None)
+    for name in "payment-authorization", "authorization":
+        if name in headers and mpp.is_credential(headers[name]):
+            return headers[name]
+    return None
 
 
 def _busy(retry_after: int) -> Refusal:

@@ -1,6 +1,6 @@
 """The headers of the Machine Payments Protocol, for its `evm` method."""
 
-import secrets
+import os
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -10,7 +10,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from eth_hash.auto import keccak
 from mpp import Challenge, Credential, ParseError, Receipt
 
-from ...protocol.encoding import b64, compact_json
+from ...protocol.encoding import compact_json
 from .authorization import VALID_FOR_SECONDS, Authorization, Transfer
 
 METHOD, INTENT = "evm", "charge"
@@ -23,15 +23,15 @@ def is_credential(header: str) -> bool:
     return header[:8].lower() == "payment "
 
 
-def challenge(asked: Transfer, decimals: int, url: str, now: float) -> dict[str, str]:
+def challenge(asked: Transfer, decimals: int, url: str, now: float) -> str:
     expires, header = _template(asked, decimals, _realm(url), int(now))
     # Each id is new, since the wallet makes its nonce from it.
-    identifier = _identifier(secrets.token_hex(_SALT_LENGTH // 2), asked, url, expires)
-    return {"WWW-Authenticate": header.replace(_ID_GOES_HERE, identifier, 1)}
+    identifier = _identifier(os.urandom(_SALT_LENGTH // 2).hex(), asked, url, expires)
+    return header.replace(_ID_GOES_HERE, identifier, 1)
 
 
-def read(header: str, asked: Transfer, url: str) -> Authorization:
-    """Raise `ValueError` unless it pays what was asked, in answer to a challenge for this URL."""
+def read(header: str, asked: Transfer, url: str) -> tuple[Authorization, str]:
+    """Return it with its challenge's id, or raise `ValueError` unless it pays for this URL."""
     try:
         credential = Credential.from_authorization(header)
     except (ParseError, RecursionError) as error:
@@ -49,11 +49,10 @@ def read(header: str, asked: Transfer, url: str) -> Authorization:
         raise ValueError("its nonce is not the hash of its challenge")
     if authorization.valid_before > datetime.fromisoformat(echo.expires or "").timestamp():
         raise ValueError("it is valid for longer than its challenge")
-    return authorization
+    return authorization, echo.id
 
 
-def outcome(header: str, paid: Authorization, transaction: str) -> dict[str, str]:
-    challenge_id = Credential.from_authorization(header).challenge.id
+def outcome(challenge_id: str, paid: Authorization, transaction: str) -> dict[str, str]:
     details = {"challengeId": challenge_id, "chainId": paid.transfer.chain_id}
     receipt = Receipt("success", datetime.now(UTC), transaction, METHOD, extensions=details)
     return {"Payment-Receipt": receipt.to_payment_receipt()}
@@ -66,7 +65,7 @@ def _realm(url: str) -> str:
 def _identifier(salt: str, asked: Transfer, url: str, expires: str) -> str:
     """Bind a challenge to its terms, so that the site need keep none."""
     bound = f"{salt}\n{url}\n{expires}".encode(errors="replace")
-    return salt + b64(blake2b(bound, key=_key(settings.SECRET_KEY, asked), digest_size=18).digest())
+    return salt + blake2b(bound, key=_key(settings.SECRET_KEY, asked), digest_size=16).hexdigest()
 
 
 @lru_cache(maxsize=64)

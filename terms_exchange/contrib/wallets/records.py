@@ -43,7 +43,8 @@ class Offer:
     """A payment, and how far one request has got with it."""
 
     authorization: Authorization
-    is_mpp: bool
+    # Set if it came by MPP, and not by x402.
+    challenge_id: str = ""
     # For a top-up, the operator whose account it goes to.
     account: str = ""
     # The row's `busy_until`, while it is this request's.
@@ -95,7 +96,7 @@ def use_earlier_payment(sale: Sale, offer: Offer) -> None:
     if earlier := unfinished.exclude(pk=offer.id).first():
         if earlier.state != State.PAID:
             raise pending()
-        resumed = Offer(earlier.authorization, offer.is_mpp, lease=offer.lease)
+        resumed = Offer(earlier.authorization, lease=offer.lease)
         with Payment.atomic():
             _resume(sale, resumed, earlier)
             release(offer)

@@ -3,7 +3,9 @@
 from base64 import b64encode
 
 import orjson
-from mpp import x402
+from x402.http.constants import PAYMENT_RESPONSE_HEADER
+from x402.http.utils import decode_payment_signature_header, encode_payment_response_header
+from x402.schemas import X402_VERSION, PaymentPayload, SettleResponse
 
 from .authorization import Authorization, Transfer
 
@@ -11,35 +13,39 @@ from .authorization import Authorization, Transfer
 MAX_URL_LENGTH = 600
 
 
-def challenge(asked: Transfer, url: str, error: str) -> dict[str, str]:
-    required: x402.PaymentRequired = {
-        "x402Version": x402.X402_VERSION,
+def challenge(asked: Transfer, url: str, error: str) -> str:
+    required = {
+        "x402Version": X402_VERSION,
         "error": error,
         "resource": {"url": url[:MAX_URL_LENGTH]},
         "accepts": [asked.requirement],
     }
-    # The library's encoder checks our own values again, which would take a fifth of a 402's time.
-    return {x402.PAYMENT_REQUIRED_HEADER: b64encode(orjson.dumps(required)).decode()}
+    # The library's models would check our own values again, which takes a fifth of a 402's time.
+    return b64encode(orjson.dumps(required)).decode()
 
 
 def read(header: str, asked: Transfer) -> Authorization:
     """Raise `ValueError` unless it pays what was asked."""
-    payment = x402.decode_payment_signature(header)
-    accepted, payload = payment["accepted"], payment["payload"]
-    if accepted["network"] != asked.network:
-        raise ValueError(f"it is on the network {accepted['network'][:40]}, not {asked.network}")
-    if accepted["asset"].lower() != asked.asset.lower():
+    try:
+        payment = decode_payment_signature_header(header)
+    except (ValueError, AttributeError, RecursionError):
+        raise ValueError("it is not an x402 payment payload, as JSON in base64") from None
+    if not (isinstance(payment, PaymentPayload) and payment.x402_version == X402_VERSION):
+        raise ValueError(f"it is not of x402's version {X402_VERSION}")
+    accepted, payload = payment.accepted, payment.payload
+    if (accepted.scheme, accepted.network) != ("exact", asked.network):
+        raise ValueError(f"it is not in the scheme exact on the network {asked.network}")
+    if accepted.asset.lower() != asked.asset.lower():
         raise ValueError(f"it is in another token than {asked.asset}")
     return Authorization.read(asked, payload.get("authorization"), payload.get("signature"))
 
 
 def outcome(paid: Authorization, transaction: str, reason: str = "") -> dict[str, str]:
-    response: x402.SettleResponse = {
-        "success": not reason,
-        "transaction": transaction,
-        "network": paid.transfer.network,
-        "payer": paid.message["from"],
-    }
-    if reason:
-        response["errorReason"] = reason
-    return {x402.PAYMENT_RESPONSE_HEADER: x402.encode_payment_response(response)}
+    response = SettleResponse(
+        success=not reason,
+        error_reason=reason or None,
+        transaction=transaction,
+        network=paid.transfer.network,
+        payer=paid.message["from"],
+    )
+    return {PAYMENT_RESPONSE_HEADER: encode_payment_response_header(response)}

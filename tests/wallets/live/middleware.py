@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 from django.utils.deprecation import MiddlewareMixin
 
-from terms_exchange.contrib.wallets import facilitator, method, turns
+from terms_exchange.contrib.wallets import facilitator, follow_up, method, turns
 from terms_exchange.gate import deliver
 from tests.support.servers import PATIENCE
 
@@ -42,31 +42,24 @@ class Innermost(MiddlewareMixin):
 
 def _instrument():
     # A busy machine must not look like a facilitator that hangs.
-    patch.multiple(facilitator, VERIFY_SECONDS=PATIENCE, LISTEN_SECONDS=PATIENCE).start()
+    patch.object(follow_up, "LISTEN_SECONDS", PATIENCE).start()
     patch.object(turns, "WAIT_SECONDS_A_MINUTE", inf).start()
-    patch.object(method, "wait_for", _wait_for).start()
     for endpoint in "verify", "settle":
-        _name_calls(endpoint)
+        _set_patience(endpoint)
     _die_at("after the hold", method.Wallets, "verify")
     _die_at("after settling is committed", facilitator.Facilitator, "settle")
     _die_at("while it is pending", facilitator, "sleep")
     _die_at("before the receipt's commit", deliver, "record", after=True)
 
 
-def _wait_for(call, seconds):
-    is_impatient = Path(f"switch impatient in {call.endpoint}").exists()
-    return facilitator.wait_for(call, seconds / IMPATIENCE if is_impatient else PATIENCE)
+def _set_patience(endpoint):
+    ask = getattr(facilitator.Facilitator, endpoint)
 
+    def asking(self, payment, seconds):
+        is_impatient = Path(f"switch impatient in {endpoint}").exists()
+        return ask(self, payment, seconds / IMPATIENCE if is_impatient else PATIENCE)
 
-def _name_calls(endpoint):
-    start = getattr(facilitator.Facilitator, endpoint)
-
-    def named(*arguments):
-        call = start(*arguments)
-        call.endpoint = endpoint
-        return call
-
-    patch.object(facilitator.Facilitator, endpoint, named).start()
+    patch.object(facilitator.Facilitator, endpoint, asking).start()
 
 
 def _die_at(step, owner, name, *, after=False):

@@ -24,11 +24,11 @@ class AccountStates:
             return badge(gettext("Operator revoked"), "bad")
         if account.suspended:
             return badge(gettext("Suspended"), "bad")
-        prepaid = on_funds.room_of(account)
+        prepaid = on_funds().room_of(account)
         if prepaid < 0:
             return badge(gettext("Overdrawn"), "bad")
         # A page is paid from one or the other, and never from both.
-        if problem := self._problem(account, max(prepaid, on_credit.room_of(account))):
+        if problem := self._problem(account, max(prepaid, on_credit().room_of(account))):
             return badge(problem, "warning")
         return badge(gettext("Open"), "good")
 
