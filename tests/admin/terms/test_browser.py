@@ -101,3 +101,31 @@ def test_two_editors_save_one_path_at_the_same_moment(browser, workers):
         assert [response.status_code for response in pool.map(save, forms)] == [302, 302]
     both = b"Purpose: archive deny\nPurpose: research deny"
     wait_until(lambda: both in send(workers[0], "/.well-known/terms.txt").body, "both changes")
+
+
+def test_a_price_and_a_warning_on_a_phone(browser, workers):
+    site = workers[0]
+    site.manage("terms_import", "-", input="Version: 1\nPath: /a/\nPurpose: search allow")
+    page = log_in(browser, site, "ann")
+    page.set_viewport_size({"width": 375, "height": 600})
+    page.get_by_role("link", name="Add a path").click()
+    page.get_by_label("Path", exact=True).fill("/a/b/")
+    page.get_by_role("button", name="Next").click()
+
+    research = page.get_by_role("group", name="Research")
+    research.get_by_label("Decision").select_option("charge")
+    page.get_by_label("Log in or identify").check()
+    price = research.get_by_label("Price per page")
+    price.fill("1,000")
+    price.press("Enter")
+    expect(research.get_by_text("can be read in two ways")).to_be_visible()
+    expect(price).to_be_in_viewport()
+
+    price.fill("0,005")
+    for _ in range(2):
+        with page.expect_navigation():
+            price.press("Enter")
+        expect(page.get_by_text("Is this what you want?")).to_be_in_viewport()
+    page.get_by_role("button", name="Yes, publish anyway").click()
+    published = "Research at /a/b/ (within /a/): Refused if signed → 0.005 USD"
+    expect(page.get_by_text(published)).to_be_visible()
