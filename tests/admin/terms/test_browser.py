@@ -14,9 +14,10 @@ from .editor import ROOT
 
 SETUP = """
 from django.contrib.auth.models import Permission, User
+permissions = Permission.objects.filter(codename__in=["change_terms", "view_operator"])
 for name in ("ann", "bob"):
     user = User.objects.create_user(name, password="secret", is_staff=True)
-    user.user_permissions.add(Permission.objects.get(codename="change_terms"))
+    user.user_permissions.set(permissions)
 """
 
 
