@@ -88,14 +88,21 @@ def choose(visit: Visit, sale: Sale) -> Payment | None:
     methods = visit.snapshot.payment_methods
     if methods is None:
         raise unavailable() from visit.snapshot.error
-    for method in methods:
-        if (price := method.price_for(sale)) is None:
-            return None
-        sale.price = price
+    if set_own_price(sale, methods) is None:
+        return None
     if offered := [method for method in methods if method.is_offered(sale)]:
         method = min(offered, key=partial(_precedence, sale))
         return Payment(method, sale, method.check(sale))
     raise _payment_required(sale, methods)
+
+
+def set_own_price(sale: Sale, methods: Sequence[PaymentMethod]) -> Price | None:
+    """Let each method change the price for this buyer. Returns None if one waives it."""
+    for method in methods:
+        if (price := method.price_for(sale)) is None:
+            return None
+        sale.price = price
+    return sale.price
 
 
 def choose_unsigned(visit: Visit, sale: Sale) -> Payment:

@@ -11,7 +11,8 @@ from django.utils.translation import gettext_lazy as _
 from ...crawlers.index import NamedCrawler
 from ...crawlers.signers import shipped_purpose
 from ...gate.exemptions import is_exempt, is_static_file
-from ...payments.contract import PaymentMethod, RemoteMethod, Sale
+from ...gate.offers import set_own_price
+from ...payments.contract import RemoteMethod, Sale
 from ...protocol.decision import Caller, Decision, Kind, decide, for_sale
 from ...protocol.money import Price
 from ...protocol.refusals import Code
@@ -106,7 +107,7 @@ def answer(
     if published and not decision.code:
         methods = snapshot.payment_methods if visitor.operator else snapshot.remote_methods
         offer = Sale(visitor.operator, published, {}, time(), is_own_host, _refuse_token)
-        decision = decision._replace(price=_own_price(offer, methods or ()))
+        decision = decision._replace(price=set_own_price(offer, methods or ()))
     by_purpose = decision.rule or decision.code is Code.PURPOSE_DENIED
     line = describe(block)[caller.purpose if by_purpose and caller.purpose else "unsigned"]
     if visitor.logged_in:
@@ -142,15 +143,6 @@ def _sale_without_signing(
     if not is_refused or visitor.is_browser:
         return None
     return for_sale(block, visitor.caller, can_pay)
-
-
-def _own_price(sale: Sale, methods: Sequence[PaymentMethod]) -> Price | None:
-    """Ask each payment method for this buyer's price, as `gate.offers.choose` does."""
-    for method in methods:
-        if (price := method.price_for(sale)) is None:
-            return None
-        sale.price = price
-    return sale.price
 
 
 def _refuse_token(token: str, typ: str, kind: str) -> NoReturn:
