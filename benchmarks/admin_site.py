@@ -133,7 +133,7 @@ def time_pages():
                     wall, cpu = perf_counter(), process_time()
                     status = client.get(page).status_code
                     loads[page].append((perf_counter() - wall, process_time() - cpu, len(queries)))
-                if status == 405:
+                if status in (302, 405):
                     # A button's target, and no page.
                     del loads[page]
                 else:
