@@ -10,6 +10,7 @@ from ..payments import registry
 from ..payments.contract import PaymentMethod, RemoteMethod, Sale
 from ..protocol.bids import MAX_PRICE, CrawlerError, is_zero, read_bid
 from ..protocol.decision import Caller, Decision, for_sale
+from ..protocol.money import Price
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Purpose
 from ..stores.contract import unavailable
