@@ -112,7 +112,8 @@ class PathRule(Model):
         )
         default_permissions = ()
         permissions = (("change_terms", "Can edit the terms"),)
-        verbose_name = _("path")
+        # The heading under which the permission is offered.
+        verbose_name = _("terms for crawlers")
         verbose_name_plural = _("terms")
 
     def __str__(self) -> str:
