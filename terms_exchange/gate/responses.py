@@ -9,11 +9,9 @@ from http.client import responses
 from time import monotonic
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import HttpHeaders
 from django.http.response import ResponseHeaders
-from django.shortcuts import resolve_url
 from django.template import TemplateDoesNotExist
 from django.template.loader import render_to_string
 from django.urls import NoReverseMatch, is_valid_path
@@ -31,6 +29,7 @@ from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import PaymentLink
 from ..protocol.urls import TERMS_PATH
 from ..runtime import worker as workers
+from ..runtime.sign_in import sign_in_url
 from ..runtime.sites import Address, Site
 from ..signals import request_refused
 from .caches import NO_STORE
@@ -170,7 +169,7 @@ def _page(request: HttpRequest, answer: _Answer) -> str | None:
 
 def _login_url(request: HttpRequest) -> str | None:
     with suppress(NoReverseMatch):
-        url = resolve_url(settings.LOGIN_URL)
+        url = sign_in_url()
         # Django's default LOGIN_URL leads nowhere on a site that has no login page.
         if "//" in url or is_valid_path(url.removeprefix(mount_of(request)).partition("?")[0]):
             return (

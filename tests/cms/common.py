@@ -38,6 +38,12 @@ def fix_all():
     assert not (left and any(each.fix for each in findings()))
 
 
+def insist(editor, page):
+    """Say yes, if the page asks "Is this what you want?"."""
+    risks = page.context.get("risks")
+    return editor.submit(page, {"anyway": " ".join(risks)}) if risks else page
+
+
 def other_addresses():
     """Return the paths of each fix for a page that is served outside its rule."""
     return sorted(

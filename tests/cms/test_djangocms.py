@@ -4,10 +4,11 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.support.guides import copy_checkout, steps_in, wheel
+from tests.support.guides import copy_checkout, steps_in
+from tests.support.servers import MariaDB, PostgreSQL
 
 from .guide import HEADING, CmsProject, assert_a_crawler_pays, charge_for_training
-from .projects import need_mariadb, run_tests_of
+from .projects import need, run_tests_of
 
 GUIDE = "docs/djangocms.md"
 NEEDED = ("cms", "djangocms_rest", "djangocms_text", "djangocms_versioning")
@@ -18,19 +19,21 @@ needs_django_cms = pytest.mark.skipif(
 
 
 @needs_django_cms
-@pytest.mark.parametrize(
-    ("versioning", "tests"),
-    # Without versioning, URLs change on saving rather than on publishing.
-    [("1", ""), ("0", "a_rename or a_move or home_page or translation or a_copy or overwritten")],
-    ids=["with versioning", "without"],
-)
-def test_a_django_cms_project(versioning, tests):
-    run_tests_of("djangocms", tests, CMS_VERSIONING=versioning)
+def test_a_django_cms_project():
+    run_tests_of("djangocms", "", CMS_VERSIONING="1")
+
+
+@needs_django_cms
+def test_it_without_versioning_on_postgresql():
+    need(PostgreSQL)
+    # URLs then change on saving rather than on publishing.
+    tests = "a_rename or a_move_ or home_page or translation or a_copy or overwritten or history"
+    run_tests_of("djangocms", tests, CMS_VERSIONING="0", TEST_DB="postgresql")
 
 
 @needs_django_cms
 def test_its_spellings_on_mariadb():
-    need_mariadb()
+    need(MariaDB)
     run_tests_of("djangocms", "another_case or no_spelling", TEST_DB="mariadb")
 
 
@@ -58,6 +61,6 @@ def attach_in_the_editor(page, site):
 
 
 def test_the_guide_leads_to_a_payment(browser, tmp_path):
-    with DjangoCmsProject(wheel(copy_checkout(tmp_path))) as site:
+    with DjangoCmsProject(str(copy_checkout(tmp_path))) as site:
         attach_in_the_editor(browser.new_page(), site)
         assert_a_crawler_pays(site)

@@ -5,10 +5,14 @@ from types import SimpleNamespace
 import pytest
 
 from tests.admin.terms.editor import fields_of
-from tests.support.guides import copy_checkout, wheel
+from tests.support.guides import copy_checkout
+from tests.support.servers import MariaDB, PostgreSQL
 
 from .guide import HEADING, CmsProject, assert_a_crawler_pays, charge_for_training
-from .projects import need_mariadb, run_tests_of
+from .projects import need, run_tests_of
+
+# The guide's virtualenv holds these. The one that runs the tests has the newest.
+OLDEST = "'wagtail~=7.0.0' 'Django~=5.2.0'"
 
 
 def run_project(tests, **environment):
@@ -21,7 +25,7 @@ def test_a_wagtail_project():
 
 
 def test_its_spellings_on_mariadb_with_slashes_appended():
-    need_mariadb()
+    need(MariaDB)
     run_project("test_spellings", TEST_DB="mariadb", WAGTAIL_APPEND_SLASH="1")
 
 
@@ -29,6 +33,7 @@ class WagtailProject(CmsProject):
     start_project = ("wagtail", "start", "mysite", ".")
 
     def follow(self, prose, language, text):
+        text = text.replace("pip install ", f"pip install {OLDEST} ")
         if "`settings/base.py`" in prose:
             text += "WAGTAIL_ENABLE_UPDATE_CHECK = False\nWAGTAIL_GRAVATAR_PROVIDER_URL = None\n"
         return super().follow(prose, language, text)
@@ -59,12 +64,26 @@ def attach_in_the_editor(page, site):
     charge_for_training(page)
 
 
-def test_the_guide_leads_to_a_payment(browser, tmp_path):
-    source = wheel(copy_checkout(tmp_path))
-    with WagtailProject(source, "docs/wagtail.md", HEADING) as site:
-        attach_in_the_editor(browser.new_page(), site)
-        assert_a_crawler_pays(site)
-        # The search page that `wagtail start` writes lists the page, to anyone.
-        search = f"terms-exchange fetch '{site.url}/search/?query=Premium' --key crawler.key"
-        crawler = "--operator https://crawler.example --purpose train-ai"
-        assert 'href="/premium/"' in site.follow("", "sh", f"{search} {crawler}")
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    source = copy_checkout(tmp_path_factory.mktemp("checkout"))
+    with WagtailProject(str(source), "docs/wagtail.md", HEADING) as site:
+        yield site
+
+
+def test_the_guide_leads_to_a_payment(browser, site):
+    attach_in_the_editor(browser.new_page(), site)
+    assert_a_crawler_pays(site)
+    # The search page that `wagtail start` writes lists the page, to anyone.
+    search = f"terms-exchange fetch '{site.url}/search/?query=Premium' --key crawler.key"
+    crawler = "--operator https://crawler.example --purpose train-ai"
+    assert 'href="/premium/"' in site.follow("", "sh", f"{search} {crawler}")
+
+
+@pytest.mark.own_servers
+def test_the_project_on_the_oldest_wagtail_and_postgresql(site):
+    need(PostgreSQL)
+    (packages,) = site.folder.glob("venv/lib/python*/site-packages")
+    # Left out are the slow tests of our own logic, and those that the database decides.
+    tests = "not (any_edits or ten_thousand or TestScreens or spellings or other_addresses)"
+    run_project(tests, packages=packages, TEST_DB="postgresql", EXPECTED_WAGTAIL="7.0.")

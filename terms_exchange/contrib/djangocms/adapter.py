@@ -6,6 +6,7 @@ from cms.models import Page
 from cms.toolbar.utils import get_object_preview_url
 from cms.utils.i18n import get_language_list
 from cms.utils.page_permissions import user_can_change_page
+from cms.utils.permissions import get_current_user
 from django.conf import settings
 from django.contrib.sites.models import Site
 from django.http import HttpRequest
@@ -63,6 +64,10 @@ class DjangoCms(Adapter):
         page = _page(key)
         return bool(page and user_can_change_page(request.user, page, page.site))
 
+    def editor(self) -> str:
+        user = get_current_user()
+        return user.get_username() if user else ""
+
     def exposures(self, site: CmsSite) -> Iterator[Exposure]:
         found: dict[str, Any] = {}
         for route in routes():
@@ -79,6 +84,9 @@ class DjangoCms(Adapter):
 
     def routers(self, site: CmsSite) -> Iterator[str]:
         return tree.apphooks(site.pk)
+
+    def moves(self, site: CmsSite) -> Iterator[tuple[str, str]]:
+        return tree.renames(site.pk)
 
 
 def _page(key: str) -> Page | None:

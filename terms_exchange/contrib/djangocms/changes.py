@@ -10,11 +10,12 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
-from cms.models import Page, PageUrl
+from cms.models import Page, PageContent, PageUrl
 from cms.utils.apphook_reload import mark_urlconf_as_changed
 from django.contrib.sites.models import Site
 from django.db import router, transaction
 from django.db.models.signals import post_delete, post_save
+from django.utils.translation import get_language, gettext
 
 from ...models.base import on_primary
 from ..pages.generating import attached_keys, pass_on, regenerate, regenerate_on_commit
@@ -46,9 +47,11 @@ def _following(method: Method, *, if_own_urls_change: bool = False) -> Method:
             return method(page, *args, **kwargs)
         with _one_change():
             own, hooked = _urls(page=page.pk), _hooked_urls()
+            # Read first, since the method may delete the page.
+            title = _title(page)
             result = method(page, *args, **kwargs)
             if not if_own_urls_change or own != _urls(page=page.pk):
-                regenerate()
+                regenerate(note=title and gettext("Followed a change to “%s”") % title)
                 # Otherwise an app would go on answering at its old path, where no block is left.
                 if hooked != _hooked_urls():
                     mark_urlconf_as_changed()
@@ -65,6 +68,12 @@ def _one_change() -> Iterator[None]:
             yield
     finally:
         _is_changing.reset(token)
+
+
+def _title(page: Page) -> str:
+    versions = PageContent.admin_manager.using(router.db_for_write(PageContent))
+    titles = dict(versions.filter(page=page.pk).order_by("pk").values_list("language", "title"))
+    return str(titles.get(get_language()) or next(iter(titles.values()), ""))
 
 
 def _urls(**filters: Any) -> set[tuple[int, str, str | None]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from cms.models import Page, PageUrl
+from cms.models import Page, PageContent, PageUrl
 from cms.utils.i18n import get_fallback_languages, get_language_list
 from django.conf import settings
 from django.db import router
@@ -114,6 +114,22 @@ def apphooks(site_pk: int) -> Iterator[str]:
     for language, path in hooked.exclude(path=None).values_list("language", "path"):
         if language in roots:
             yield _address(roots[language], path)
+
+
+def renames(site_pk: int) -> Iterator[tuple[str, str]]:
+    """Yield the path that each other version's slug gives a page, with its present path."""
+    roots = _roots(get_language_list(site_pk))
+    versions = PageContent.admin_manager.using(router.db_for_write(PageContent))
+    slugs = defaultdict(set)
+    for pk, language, slug in versions.filter(page__site=site_pk).values_list(
+        "page", "language", "slug"
+    ):
+        slugs[pk, language].add(slug)
+    urls = on_primary(PageUrl).filter(site=site_pk, managed=True, language__in=roots, path__gt="")
+    for pk, language, slug, path in urls.values_list("page", "language", "slug", "path"):
+        root, above = roots[language], path.removesuffix(slug)
+        for former in slugs[pk, language] - {slug}:
+            yield _address(root, above + former), _address(root, path)
 
 
 def _address(root: str, path: str) -> str:

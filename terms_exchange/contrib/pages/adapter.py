@@ -81,6 +81,14 @@ class Adapter(ABC):
         """Say whether the CMS lets this user, who may edit the terms, at this page."""
         return True
 
+    def editor(self) -> str:
+        """Return the name of the user who is changing pages now, if the CMS knows of one."""
+        return ""
+
+    def sign_in_url(self) -> str:
+        """Return the CMS's own sign-in page for readers, for a site that has no other."""
+        return ""
+
     def exposures(self, site: CmsSite) -> Iterable[Exposure]:
         """Yield the CMS's APIs and downloads, which every host is taken to serve.
 

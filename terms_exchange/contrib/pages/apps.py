@@ -20,6 +20,11 @@ class PagesConfig(AppConfig):
         pages_wanted.connect(link_generated_paths)
         post_migrate.connect(regenerate_after_migrating, sender=self)
 
+    def terms_sign_in_url(self, url: str) -> str:
+        from .sign_in import replace_dead_default
+
+        return replace_dead_default(url)
+
 
 def require_apps(config: AppConfig, *others: str) -> None:
     """For a CMS's app to call before it imports any model of this one."""

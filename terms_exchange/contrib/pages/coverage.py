@@ -14,9 +14,10 @@ from .adapter import Adapter, registered
 from .dead_rules import DeadPaths, dead_attachments
 from .elsewhere import OtherAddresses
 from .exposed import ExposedRoutes
-from .finding import Finding, tightened
+from .finding import Finding, Remedy, tightened
 from .generating import attached_blocks, planned_blocks
 from .layout import is_same
+from .references import RuleRef
 from .survey import Survey
 
 
@@ -54,14 +55,18 @@ def findings() -> list[Finding]:
 def _outdated(origin: Origin, adapter: Adapter) -> Iterator[Finding]:
     rows = read_blocks(origin.path_rules.filter(source=adapter.source))
     published = {block.path: block for block in rows}
-    advice = gettext("Run manage.py terms_coverage --regenerate.")
+    problems = {}
     for block in planned_blocks(origin, adapter):
         if not is_same(block, published.pop(block.path, None)):
             problem = gettext("These pages got here unnoticed, and their terms did not follow.")
-            yield Finding(origin, block.path, problem, advice)
+            problems[block.path] = problem
     for path in published:
         problem = gettext("The pages left this path unnoticed, and their terms stayed behind.")
-        yield Finding(origin, path, problem, advice)
+        problems[path] = problem
+    advice = gettext("Work the paths out again, as manage.py terms_coverage --regenerate does.")
+    for path, problem in problems.items():
+        rules = (RuleRef(origin, path),)
+        yield Finding(origin, path, problem, advice, remedy=Remedy.REGENERATE, rules=rules)
 
 
 def _overrides(survey: Survey) -> Iterator[Finding]:
@@ -80,4 +85,6 @@ def _overrides(survey: Survey) -> Iterator[Finding]:
                 gettext("This typed path is weaker than the terms attached to its pages."),
                 gettext("If that is meant, attach its terms to the page instead. Otherwise:"),
                 replace(fix, path=block.path),
+                pages=tuple(survey.page_of(key, block.path) for key in sorted(attached)),
+                rules=(survey.typed_rule_of(block),),
             )

@@ -14,9 +14,11 @@ from ...protocol.paths import Matcher, encode_path
 from ...protocol.terms import Block
 from ...publishing.prefixes import add_languages, language_of
 from .adapter import Adapter, registered
-from .finding import Finding, tightened
+from .finding import Finding, Remedy, tightened
 from .generating import attached_keys
+from .inherited import inherited_terms
 from .layout import remainders, slashed
+from .references import PageRef
 from .routes import routes
 from .survey import Survey
 
@@ -28,7 +30,8 @@ def dead_attachments(surveys: Sequence[Survey], adapter: Adapter) -> Iterator[Fi
         if label := adapter.label(key):
             problem = gettext("The terms attached to this page govern no live page.")
             advice = gettext("Publish the page, or remove its terms.")
-            yield Finding(surveys[0].origin, label.title, problem, advice)
+            origin, pages = surveys[0].origin, (PageRef(key),)
+            yield Finding(origin, label.title, problem, advice, remedy=Remedy.DETACH, pages=pages)
 
 
 class DeadPaths:
@@ -40,16 +43,19 @@ class DeadPaths:
         self._adapter = registered()
 
     def findings(self) -> Iterator[Finding]:
-        problem = gettext("This rule matches no page.")
         # Observed or outranked, a rule that matches a page is not dead, so each is asked alone.
         for block in self._survey.typed:
             if block.path == "/" or self._first_page(block) or self._is_routed(block):
                 continue
-            if fix := self._where_it_moved(block):
-                advice = gettext("Its pages have moved. Attach the terms to the page, or add:")
-            else:
-                advice = gettext("Correct its path, or remove it.")
-            yield Finding(self._survey.origin, block.path, problem, advice, fix)
+            dead = Finding(
+                self._survey.origin,
+                block.path,
+                gettext("This rule matches no page."),
+                gettext("If its pages have moved, give them its terms before you remove it."),
+                remedy=Remedy.REMOVE_RULE,
+                rules=(self._survey.typed_rule_of(block),),
+            )
+            yield self._following_its_pages(dead, block) or dead
 
     def _first_page(self, block: Block) -> str | None:
         spellings = add_languages([block], self._languages)
@@ -72,20 +78,37 @@ class DeadPaths:
             if each.startswith(prefix) or prefix.startswith(each)
         )
 
-    def _where_it_moved(self, block: Block) -> Block | None:
+    def _following_its_pages(self, dead: Finding, block: Block) -> Finding | None:
         head, tail = _split(block)
         for path in self._moves.get(slashed(self._bare(head)), ()):
             moved = replace(
                 block, path=encode_path(language_of(head, self._languages) + path) + tail
             )
-            if (page := self._first_page(moved)) is None:
+            if (address := self._first_page(moved)) is None:
                 continue
-            current = self._survey.terms_at(page)
-            if fix := tightened(current, [block]):
-                # It replaced a typed "/" at its old path too.
-                is_default = current and current.path == "/" and current in self._survey.typed
-                return moved if is_default else replace(fix, path=moved.path)
+            current = self._survey.terms_at(address)
+            if (fix := tightened(current, [block])) is None:
+                continue
+            # It replaced a typed "/" at its old path too.
+            is_default = current and current.path == "/" and current in self._survey.typed
+            fix = moved if is_default else replace(fix, path=moved.path)
+            page = self._survey.page_of(self._keys[address], address)
+            is_section = tail in ("", "*") and self._bare(address) == path
+            if is_section:
+                advice = gettext("Its pages have moved. Attach its terms to them, in its place:")
+                fix, remedy = self._for_each_address(page.key, fix), Remedy.ATTACH
+            else:
+                advice = gettext("Its pages have moved. Move the rule with them:")
+                remedy = Remedy.MOVE_RULE
+            return dead._replace(advice=advice, fix=fix, remedy=remedy, pages=(page,))
         return None
+
+    def _for_each_address(self, key: str, block: Block) -> Block:
+        """Attached terms also hold in the page's other languages and sites, and must ease none."""
+        inherited = self._adapter and inherited_terms(key, self._adapter)
+        if not inherited or inherited.is_default:
+            return block
+        return replace(tightened(inherited.block, [block]) or inherited.block, path=block.path)
 
     def _bare(self, path: str) -> str:
         return path.removeprefix(language_of(path, self._languages))
@@ -93,6 +116,11 @@ class DeadPaths:
     @cached_property
     def _sorted_paths(self) -> list[str]:
         return sorted(self._survey.paths)
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        survey = self._survey
+        return {path: each.page for each in survey.live for path in survey.spellings(each.path)}
 
     @cached_property
     def _moves(self) -> dict[str, list[str]]:

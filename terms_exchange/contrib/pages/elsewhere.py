@@ -18,6 +18,7 @@ from .finding import Finding, tightened
 from .generating import attached_blocks
 from .hosts import by_address
 from .layout import NOTHING_STATED, combine, is_same, pattern_of, slashed, upwards
+from .references import PageRef, RuleRef
 from .survey import Survey
 
 
@@ -26,6 +27,8 @@ class _Source(NamedTuple):
 
     block: Block
     address: str
+    # The page that they are attached to, or the typed rule.
+    owner: PageRef | RuleRef
     # A typed "/", which any other rule replaces.
     is_default: bool = False
 
@@ -39,8 +42,9 @@ class _Need(NamedTuple):
 
     block: Block
     is_live: bool
+    page: PageRef
     # Where its text has stricter terms, if anywhere.
-    governed_at: str
+    governed_at: _Source | None
     # The length of the typed path that decides here now.
     typed_length: int
     # Whether no rule names its text, at any address.
@@ -64,11 +68,15 @@ class OtherAddresses:
                 for each in (*placements, *adapter.displaced(site)):
                     sources = (self._live if each.live else self._drafts)[each.page]
                     for key in each.keys:
-                        sources.setdefault(key, _Source(rules[key], url + each.path))
+                        if key not in sources:
+                            owner = survey.page_of(key, each.path)
+                            sources[key] = _Source(rules[key], url + each.path, owner)
                     for path in survey.spellings(each.path):
                         typed = survey.typed_matcher.match(path)
                         if typed and not (typed.path == "/" and each.keys):
-                            source = _Source(typed, url + path, is_default=typed.path == "/")
+                            source = _Source(
+                                typed, url + path, survey.typed_rule_of(typed), typed.path == "/"
+                            )
                             sources.setdefault((survey.origin.pk, typed.path), source)
 
     def findings(self, survey: Survey) -> Iterator[Finding]:
@@ -76,14 +84,19 @@ class OtherAddresses:
         for new_site, sites in by_address(list(survey.sites), list(self._adapter.sites())).items():
             needs = self._needs(survey, (each for site in sites for each in survey.sites[site]))
             for path, (fix, *exceptions) in _sections(needs):
+                source = needs[path].governed_at
+                assert source
+                owners = dict.fromkeys((needs[path].page, source.owner))
                 yield Finding(
                     survey.origin,
                     path,
-                    problem % {"address": needs[path].governed_at},
+                    problem % {"address": source.address},
                     gettext("Attach the terms to the page, so that they follow it, or add:"),
                     fix,
                     tuple(exceptions),
                     new_site,
+                    pages=tuple(each for each in owners if isinstance(each, PageRef)),
+                    rules=tuple(each for each in owners if isinstance(each, RuleRef)),
                 )
 
     def _needs(self, survey: Survey, placements: Iterable[Placement]) -> dict[str, _Need]:
@@ -130,7 +143,8 @@ class OtherAddresses:
         return _Need(
             replace(block, path=pattern),
             is_live,
-            others[stricter].address if stricter else "",
+            survey.page_of(min(pages), path),
+            others[stricter] if stricter else None,
             typed_length=len(typed.path) if typed else 0,
             is_unruled=not ruled,
             is_section=len(pages) == 1 and any(not each.is_default for each in own),

@@ -38,6 +38,11 @@ def detach(key: str, *, author: str = "", note: str = "") -> None:
         regenerate(author=author, note=note)
 
 
+def set_terms(key: str, block: Block) -> None:
+    """Change a page's terms, and leave its need for a login as it is. It publishes nothing."""
+    _save_rule(key, block, PageRule.objects.filter(key=key, opens_private=True).exists())
+
+
 def pass_on(keys: Collection[str], heir: str, *, is_kept: bool = False) -> None:
     """Give a page the strictest of the rules of `keys`, if any has one. It publishes nothing."""
     if rules := list(PageRule.objects.filter(key__in=keys)):
@@ -53,11 +58,12 @@ def regenerate(*, author: str = "", note: str = "") -> None:
     if not (PageRule.objects.exists() or PathRule.objects.filter(source=adapter.source).exists()):
         return
     note = note or gettext("Followed a change to the pages")
+    author = author or adapter.editor() or adapter.source
     with Generation.locked():
         default_origin()
         _separate_sites(adapter, author)
         for origin in Origin.objects.all():
-            publish(origin, lambda: None, author=author or adapter.source, note=note)
+            publish(origin, lambda: None, author=author, note=note)
 
 
 def regenerate_on_commit() -> None:
@@ -142,4 +148,4 @@ def _separate_sites(adapter: Adapter, author: str) -> None:
                 logger.warning("%r cannot have terms of its own: it is no address", site.url)
                 continue
             if site in without_origin(sites):
-                add_origin(url, author=author or adapter.source)
+                add_origin(url, author=author)

@@ -11,14 +11,15 @@ from ...publishing.rules import typed_blocks
 from .adapter import Adapter, Placement
 from .generating import attached_blocks, placements_under
 from .layout import blocks_for, claim, combine, is_same, shared_languages, states_nothing
+from .references import RuleRef, rule_of
 
 
 class Inherited(NamedTuple):
     block: Block
     # The keys of the attached rules that went into it.
     keys: frozenset[str] = frozenset()
-    # The typed paths that did, each with its site's address in front.
-    typed: frozenset[str] = frozenset()
+    # The typed paths that did.
+    typed: frozenset[RuleRef] = frozenset()
     # Whether it comes from a typed "/" alone.
     is_default: bool = False
 
@@ -47,6 +48,7 @@ def inherited_terms(key: str, adapter: Adapter) -> Inherited | None:
         combine([each.block for each in found]),
         frozenset(key for each in found for key in each.keys),
         frozenset(path for each in found for path in each.typed),
+        all(each.is_default for each in found),
     )
 
 
@@ -62,6 +64,7 @@ def _at_addresses(
     generated = blocks_for(claim([*placements, *own], languages), rules, typed, languages)
     typed_matcher = Matcher(add_languages(typed, languages))
     matcher = Matcher(add_languages([*typed, *generated], languages))
+    stored = {block.path for block in typed}
     prefixes = ("", *shared_languages(placements, languages))
     for path, keys in ((prefix + each.path, each.keys) for each in own for prefix in prefixes):
         block, covering = matcher.match(path), typed_matcher.match(path)
@@ -71,5 +74,5 @@ def _at_addresses(
         # A section's terms replace a typed "/", except at the home page, which shares its path.
         if is_default and keys and is_same(block, combine([rules[each] for each in keys])):
             covering = None
-        names = frozenset([origin.url + covering.path] if covering else [])
+        names = frozenset([rule_of(origin, covering, stored, languages)] if covering else [])
         yield Inherited(block, keys, names, is_default and not keys)

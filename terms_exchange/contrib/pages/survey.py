@@ -12,6 +12,7 @@ from .adapter import CmsSite, Placement, registered
 from .generating import attached_keys
 from .hosts import sites_under
 from .layout import shared_languages, states_nothing
+from .references import PageRef, RuleRef, page_at, rule_of
 
 
 class Survey:
@@ -19,8 +20,11 @@ class Survey:
         self.origin = origin
         self.languages = language_prefixes()
         self.typed = typed_blocks(origin)
+        self._typed_paths = {block.path for block in self.typed}
         self.typed_matcher = Matcher(add_languages(self.typed, self.languages))
-        self.matcher = Matcher(add_languages(read_blocks(origin.path_rules.all()), self.languages))
+        blocks = read_blocks(origin.path_rules.all())
+        self._stored_paths = {block.path for block in blocks}
+        self.matcher = Matcher(add_languages(blocks, self.languages))
         self.sites: dict[CmsSite, list[Placement]] = {}
         if adapter := registered():
             attached = attached_keys()
@@ -35,6 +39,16 @@ class Survey:
 
     def spellings(self, path: str) -> list[str]:
         return [path, *(language + path for language in self._shared_languages)]
+
+    def rule_of(self, block: Block) -> RuleRef:
+        return rule_of(self.origin, block, self._stored_paths, self.languages)
+
+    def typed_rule_of(self, block: Block) -> RuleRef:
+        """For a block of `typed_matcher`, at whose path a generated one may stand."""
+        return rule_of(self.origin, block, self._typed_paths, self.languages)
+
+    def page_of(self, key: str, path: str) -> PageRef:
+        return page_at(key, path, self.languages)
 
     def terms_at(self, path: str) -> Block | None:
         """Return None also where a generated block only keeps a section's terms off the page."""

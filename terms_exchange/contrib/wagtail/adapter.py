@@ -5,9 +5,12 @@ from typing import Any
 from uuid import UUID
 
 from django.apps import apps
+from django.conf import settings
 from django.http import HttpRequest
+from django.shortcuts import resolve_url
 from django.urls import reverse
 from django.utils.module_loading import import_string
+from wagtail.log_actions import get_active_log_context
 from wagtail.models import get_page_models
 from wagtail.views import serve
 
@@ -45,6 +48,14 @@ class WagtailAdapter(Adapter):
 
     def may_attach(self, request: HttpRequest, key: str) -> bool:
         return any(may_publish(request.user, page) for page in _translations(key))
+
+    def editor(self) -> str:
+        user = get_active_log_context().user
+        return user.get_username() if user else ""
+
+    def sign_in_url(self) -> str:
+        own = getattr(settings, "WAGTAIL_FRONTEND_LOGIN_URL", "wagtailcore_login")
+        return resolve_url(own)
 
     def exposures(self, site: CmsSite) -> Iterator[Exposure]:
         yield from exposures.apis()

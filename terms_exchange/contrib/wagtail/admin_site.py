@@ -2,16 +2,26 @@
 
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext_lazy as _
 
-from ...models import Crawler, Dashboard, Operator, PathRule, Receipt
-from ..pages.models import PageRule
-
+# The title and icon of each entry of the menu. By label, since some of the apps are optional.
 # Keys, issuers and API tokens are for administrators, and stay in Django's admin.
-MODELS: tuple[Any, ...] = (Dashboard, PathRule, PageRule, Operator, Crawler, Receipt)
+ENTRIES = {
+    "terms_exchange.Dashboard": (_("Dashboard"), "desktop"),
+    "terms_exchange.PathRule": (_("Terms"), "doc-full"),
+    "terms_pages.PageRule": (_("Coverage"), "warning"),
+    "terms_exchange.Operator": (_("Operators"), "group"),
+    "terms_exchange.Crawler": (_("Named crawlers"), "globe"),
+    "terms_exchange.Receipt": (_("Receipts"), "list-ul"),
+    "terms_billing.Account": (_("Billing accounts"), "user"),
+    "terms_billing.Statement": (_("Statements"), "doc-empty"),
+    "terms_wallets.Payment": (_("Wallet payments"), "tasks"),
+    "terms_wallets.RevokedPayer": (_("Revoked payers"), "lock"),
+}
 
 
 class EditorsSite(admin.AdminSite):
@@ -36,12 +46,17 @@ class EditorsSite(admin.AdminSite):
         return redirect("wagtailadmin_logout", preserve_request=True)
 
 
+def installed_models() -> list[Any]:
+    installed = {model._meta.label: model for model in apps.get_models()}
+    return [installed[label] for label in ENTRIES if label in installed]
+
+
 def build() -> EditorsSite:
     """Use the admin classes of Django's own site, so that a project's changes to them hold here."""
     # Wagtail may load its hooks before the admin is ready.
     admin.autodiscover()
     site = EditorsSite("terms_wagtail")
-    for model in MODELS:
+    for model in installed_models():
         if admin.site.is_registered(model):
             site.register(model, type(admin.site.get_model_admin(model)))
     return site

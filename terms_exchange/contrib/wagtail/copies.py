@@ -16,9 +16,7 @@ from ..pages.generating import attached_keys, pass_on, regenerate
 from ..pages.layout import combine
 from ..pages.models import PageRule
 from . import tree
-from .tree import Originals, Page, Rules, key_of, pages, upwards
-
-_BATCH_SIZE = 500
+from .tree import BATCH_SIZE, Originals, Page, Rules, key_of, pages, upwards
 
 
 def install() -> None:
@@ -106,8 +104,8 @@ def originals() -> Iterator[tuple[str, str]]:
     entries = on_primary(PageLogEntry).filter(action__in=actions, page__alias_of=None)
     sources = entries.filter(data__has_key="source").values_list("page", "data")
     pairs = [(pk, data["source"]["id"]) for pk, data in sources]
-    for start in range(0, len(pairs), _BATCH_SIZE):
-        batch = pairs[start : start + _BATCH_SIZE]
+    for start in range(0, len(pairs), BATCH_SIZE):
+        batch = pairs[start : start + BATCH_SIZE]
         found = _specific({pk for pair in batch for pk in pair})
         texts = {page.pk: (key_of(page), _main_text(page)) for page in found}
         for copy, original in ((texts.get(a), texts.get(b)) for a, b in batch):

@@ -10,7 +10,6 @@ from django.apps import apps
 from django.db.models import Q, QuerySet
 from django.db.models.signals import post_delete, post_save, pre_delete, pre_save
 from django.utils.translation import gettext
-from wagtail.log_actions import get_active_log_context
 from wagtail.models import Locale, Site
 
 from ...models import PathRule
@@ -64,7 +63,7 @@ def _after_save(
     elif before and all(before[name] == getattr(instance, name) for name in _PLACING):
         return
     elif (attached := attached_keys()) and _may_change_blocks(instance, before, attached):
-        _follow(gettext("Followed a change to “%s”") % instance.title)
+        regenerate(note=gettext("Followed a change to “%s”") % instance.title)
 
 
 def _may_change_blocks(page: Any, before: dict[str, Any] | None, attached: set[str]) -> bool:
@@ -113,7 +112,7 @@ def _after_delete(instance: Any, **kwargs: Any) -> None:
         PageRule.objects.filter(key=key).delete()
     if tree.is_multilingual() and _is_home(instance):
         # Its language now falls back to another's pages.
-        _follow(gettext("Followed a change to “%s”") % instance.title)
+        regenerate(note=gettext("Followed a change to “%s”") % instance.title)
     regenerate_on_commit()
 
 
@@ -121,13 +120,8 @@ def _after_site_change(raw: bool = False, **kwargs: Any) -> None:
     if raw:
         regenerate_on_commit()
     else:
-        _follow(gettext("Followed a change to the sites or languages"))
+        regenerate(note=gettext("Followed a change to the sites or languages"))
 
 
 def _is_home(page: Any) -> bool:
     return bool(tree.sites().filter(root_page__translation_key=page.translation_key).exists())
-
-
-def _follow(note: str) -> None:
-    user = get_active_log_context().user
-    regenerate(author=user.get_username() if user else "", note=note)

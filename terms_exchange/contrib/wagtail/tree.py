@@ -20,6 +20,8 @@ from ..pages.routes import routed
 
 Page: Any = swapper.load_model("wagtailcore", "Page")
 
+BATCH_SIZE = 500
+
 # For the position of each alias, those of the pages whose text it shows.
 Originals = dict[str, set[str]]
 
@@ -114,8 +116,8 @@ class Rules:
 
 
 def originals_of(position: str) -> set[str] | None:
-    key = pages().filter(path=position).values("translation_key")
-    return originals(Q(translation_key__in=key)).get(position)
+    keys = [*pages().filter(path=position).values_list("translation_key", flat=True)]
+    return originals(Q(translation_key__in=keys)).get(position)
 
 
 def originals(*conditions: Q) -> Originals:
@@ -129,9 +131,12 @@ def originals(*conditions: Q) -> Originals:
         if key != original_key:
             by_key[key].add(original)
     # A translation of an alias is an ordinary page to Wagtail, and has the original's text too.
-    translations = pages().filter(translation_key__in=aliases.values("translation_key"))
-    for position, key in translations.values_list("path", "translation_key") if by_key else ():
-        found[position] |= by_key[key]
+    # No subquery: after an import, with its statistics out of date, PostgreSQL takes minutes.
+    keys = list(by_key)
+    for start in range(0, len(keys), BATCH_SIZE):
+        translations = pages().filter(translation_key__in=keys[start : start + BATCH_SIZE])
+        for position, key in translations.values_list("path", "translation_key"):
+            found[position] |= by_key[key]
     return dict(found)
 
 

@@ -9,32 +9,21 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from wagtail import hooks
 from wagtail.admin.menu import Menu, MenuItem, SubmenuMenuItem
-from wagtail.admin.ui.menus import MenuItem as PageAction
+from wagtail.admin.widgets import Button
 
-from ...models import Crawler, Dashboard, Operator, PathRule, Receipt
 from ..pages.guard import recheck
 from ..pages.links import rule_url
-from ..pages.models import PageRule
 from . import admin_site
 from .adapter import may_publish
 from .private import admit_agent
 from .tree import has_left, key_of, language_of_page
-
-_MENU = {
-    Dashboard: (_("Dashboard"), "desktop"),
-    PathRule: (_("Terms"), "doc-full"),
-    PageRule: (_("Coverage"), "warning"),
-    Operator: (_("Operators"), "group"),
-    Crawler: (_("Named crawlers"), "globe"),
-    Receipt: (_("Receipts"), "list-ul"),
-}
 
 site = admin_site.build()
 
 
 class _Entry(MenuItem):  # type: ignore[misc]
     def __init__(self, model: Any, order: int) -> None:
-        label, icon = _MENU[model]
+        label, icon = admin_site.ENTRIES[model._meta.label]
         name = f"{model._meta.app_label}_{model._meta.model_name}"
         url = reverse(f"admin:{name}_changelist", current_app=site.name)
         super().__init__(label, url, name=name, icon_name=icon, order=order)
@@ -49,7 +38,7 @@ def _urls() -> list[URLResolver]:
 
 
 def _menu() -> Any:
-    models = filter(site.is_registered, _MENU)
+    models = filter(site.is_registered, admin_site.installed_models())
     menu = Menu(items=[_Entry(model, order) for order, model in enumerate(models)])
     return SubmenuMenuItem(_("Crawlers"), menu, name="terms", icon_name="globe", order=8500)
 
@@ -57,7 +46,7 @@ def _menu() -> Any:
 def _permissions() -> QuerySet[Permission]:
     """Offer these on Wagtail's page for a group."""
     wanted = Q()
-    for model in admin_site.MODELS:
+    for model in admin_site.installed_models():
         options = model._meta
         wanted |= Q(
             content_type__app_label=options.app_label, content_type__model=options.model_name
@@ -68,7 +57,7 @@ def _permissions() -> QuerySet[Permission]:
 def _page_actions(page: Any, user: Any, **kwargs: Any) -> Iterator[Any]:
     if user.has_perm("terms_exchange.change_terms") and may_publish(user, page):
         url = rule_url(key_of(page), site.name, language_of_page(page))
-        yield PageAction(gettext("Terms for crawlers"), url, icon_name="globe", priority=62)
+        yield Button(gettext("Terms for crawlers"), url, icon_name="globe", priority=62)
 
 
 def _before_serving(page: Any, request: HttpRequest, *route: Any) -> HttpResponse | None:

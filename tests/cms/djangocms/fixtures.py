@@ -6,8 +6,9 @@ from django.contrib.sites.models import Site
 from django.utils import translation
 
 from terms_exchange.testing import Crawler
+from tests.admin.terms.editor import Editor
 
-from .newsroom import Newsroom, govern
+from .newsroom import VERSIONING, Newsroom, govern
 
 
 @pytest.fixture
@@ -36,3 +37,34 @@ def pages(newsroom):
 @pytest.fixture
 def crawler(db):
     return Crawler()
+
+
+@pytest.fixture
+def cms(newsroom, pages):
+    editor = Editor("ann")
+    editor.user.is_superuser = True
+    editor.user.save()
+    newsroom.user, newsroom.client = editor.user, editor.client
+
+    def rename(slug):
+        content = newsroom.draft(pages.premium)
+        data = {"title": content.title, "slug": slug, "template": content.template}
+        newsroom.post("cms_pagecontent_change", content.pk, **data, language="en")
+        if VERSIONING:
+            newsroom.post(
+                "djangocms_versioning_pagecontentversion_publish", content.versions.get().pk
+            )
+
+    def draft():
+        page = newsroom.page("draft")
+        page.update_urls("en", path=None)
+        return str(page.pk)
+
+    return SimpleNamespace(
+        editor=editor,
+        admin_site=None,
+        root="/en/",
+        rename=rename,
+        draft=draft,
+        **{name: str(getattr(pages, name).pk) for name in ("premium", "story", "free")},
+    )

@@ -1,9 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 from django.apps import apps
 from django.utils import translation
 
 if apps.is_installed("terms_exchange.contrib.wagtail"):
-    from .site import News
+    from terms_exchange.contrib.wagtail.tree import key_of
+
+    from .site import News, WagtailEditor, add
 else:
     # ../test_wagtail.py runs them.
     collect_ignore_glob = ["*"]
@@ -21,3 +25,23 @@ def languages(news, settings):
     settings.ROOT_URLCONF = "tests.cms.wagtail.project.language_urls"
     settings.WAGTAIL_I18N_ENABLED = True
     news.add_french()
+
+
+@pytest.fixture
+def cms(news, django_capture_on_commit_callbacks):
+    editor = WagtailEditor(news.home, "change_terms")
+
+    def rename(slug):
+        form = editor.client.get(f"/admin/pages/{news.premium.pk}/edit/")
+        # Wagtail makes its redirects after the commit.
+        with django_capture_on_commit_callbacks(execute=True):
+            editor.submit(form, {"slug": slug, "action-publish": "action-publish"})
+
+    return SimpleNamespace(
+        editor=editor,
+        admin_site="terms_wagtail",
+        root="/",
+        rename=rename,
+        draft=lambda: key_of(add(news.home, "draft", live=False)),
+        **{name: key_of(getattr(news, name)) for name in ("premium", "story", "free")},
+    )

@@ -1,6 +1,7 @@
 from io import StringIO
 
 import pytest
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.management import CommandError, call_command
 from wagtail.documents.models import Document
@@ -11,13 +12,14 @@ from terms_exchange.contrib.pages.coverage import findings, report
 from terms_exchange.contrib.pages.generating import detach
 from terms_exchange.publishing.publisher import add_origin
 from terms_exchange.testing import Crawler, publish_terms
-from tests.cms.common import fix_all, type_rule
+from tests.cms.common import fix_all, insist, type_rule
 
 from .site import CLOSED, SECRET, WagtailEditor, add, fresh, get, govern, is_gated
 
 pytestmark = pytest.mark.usefixtures("news")
 
-ROUTES = {"/api/v2/pages/", "/api/v3/pages/", "/feed/$"}
+APIS = ["/api/v2/pages/", *(["/api/v3/pages/"] if settings.HAS_API_V3 else [])]
+ROUTES = {*APIS, "/feed/$"}
 
 
 def found():
@@ -36,9 +38,8 @@ def test_apis_feeds_and_documents_are_named_and_then_gated(news):
     document = link_document(news.premium)
     Document.objects.create(title="Unused", file=ContentFile("-", name="unused.pdf"))
     leaks = [
-        f"/api/v2/pages/{news.story.pk}/",
+        *(f"{api}{news.story.pk}/" for api in APIS),
         "/api/v2/pages/?type=project.Article&fields=body",
-        f"/api/v3/pages/{news.story.pk}/",
         "/feed/",
         f"/documents/{document.pk}/report.pdf",
         f"/documents/0{document.pk}/report.pdf",
@@ -109,7 +110,7 @@ def test_nor_does_it_beside_an_enforced_default(news):
 
 def test_the_command_fails_until_each_finding_is_fixed():
     output = StringIO()
-    with pytest.raises(CommandError, match="Findings: 3"):
+    with pytest.raises(CommandError, match=f"Findings: {len(ROUTES)}"):
         call_command("terms_coverage", stdout=output)
     assert "    Path: /feed/$\n    Unsigned: challenge\n" in output.getvalue()
     for finding in findings():
@@ -121,8 +122,11 @@ def test_the_command_fails_until_each_finding_is_fixed():
 def test_an_editor_adds_the_rule_that_was_shown(news):
     editor = WagtailEditor(news.home, "change_terms")
     page = editor.client.get("/admin/terms/terms_pages/pagerule/")
-    assert "changed" in editor.submit(page, {"fix": "Path: /"}).text
-    assert "Published: Fixed the coverage of /feed/" in editor.submit(page).text
+    assert "changed" in editor.submit(page, {"finding": "outdated"}).text
+    question = editor.submit(page)
+    assert "Readers who are not logged in cannot see /feed/$" in question.text
+    assert not is_gated("/feed/")
+    assert "Published: Fixed the coverage of /feed/" in insist(editor, question).text
     assert is_gated("/feed/")
 
 
@@ -133,8 +137,11 @@ def test_an_editor_gives_a_second_site_its_rule_and_exceptions(news):
     Site.objects.create(hostname="plus.example", root_page=news.premium)
     editor = WagtailEditor(news.home, "change_terms")
     page = editor.client.get("/admin/terms/terms_pages/pagerule/")
-    assert "http://plus.example: /</strong>" in page.text
-    assert "Published for http://plus.example: Fixed the coverage of /" in editor.submit(page).text
+    assert "http://plus.example: /</h2>" in page.text
+    assert (
+        "Published for http://plus.example: Fixed the coverage of /"
+        in insist(editor, editor.submit(page)).text
+    )
     assert is_gated("/", HTTP_HOST="plus.example")
     assert not is_gated("/story/", HTTP_HOST="plus.example")
 

@@ -5,6 +5,7 @@ import re
 import pytest
 from django.contrib.auth.models import User
 
+from terms_exchange.contrib.billing.models import Account
 from terms_exchange.models import Revision
 from terms_exchange.testing import Crawler, run_housekeeping
 
@@ -84,9 +85,24 @@ def test_no_link_leads_an_editor_to_djangos_admin(news):
     assert {"/admin/terms/terms_exchange/dashboard/", "/admin/terms/terms_pages/pagerule/"} < seen
 
 
+def test_billing_and_wallets_are_in_the_menu_of_those_who_may_see_them(news):
+    account = Account.objects.create(operator=Crawler().operator.url, currency="USD")
+    lists = ("billing/account", "billing/statement", "wallets/payment", "wallets/revokedpayer")
+    editor = WagtailEditor(news.home, *(f"view_{name.partition('/')[2]}" for name in lists))
+    menu = editor.client.get("/admin/").text
+    urls = [f"/admin/terms/terms_{name}/" for name in lists]
+    assert all(url in menu for url in urls)
+    for url in (*urls, *(f"{urls[0]}{account.pk}/{view}/" for view in ("change", "journal"))):
+        page = editor.client.get(url)
+        assert (page.status_code, "/django-admin/" in page.text) == (200, False)
+
+
 def test_a_group_can_be_given_the_permission(news, client):
     client.force_login(User.objects.create_superuser("root"))
-    assert "Can edit the terms" in client.get("/admin/groups/new/").text
+    rows = re.findall("<tr.*?</tr>", client.get("/admin/groups/new/").text, re.DOTALL)
+    (row,) = (row for row in rows if "Can edit the terms" in row)
+    assert "Terms for crawlers" in row
+    assert any("Statement" in row for row in rows)
 
 
 def test_previews_and_drafts_are_never_refused(news, ann, settings):

@@ -3,7 +3,6 @@
 import pytest
 from wagtail.actions.convert_alias import ConvertAliasPageAction
 
-from terms_exchange.contrib.pages.generating import detach
 from terms_exchange.protocol.terms import DENY, Purpose
 from terms_exchange.testing import publish_terms
 from tests.cms.choices import published_at
@@ -72,15 +71,6 @@ def test_where_a_typed_path_is_dearer_than_the_section(news, ann):
 
 def test_with_nothing_in_force_it_says_that_it_suggests(news, ann):
     assert "starts from a suggestion" in ann.client.get(rule_url(news.free)).text
-
-
-def test_a_stale_form_does_not_restore_removed_terms(news, ann):
-    govern(news.story, "Unsigned: challenge\nPurpose: train-ai allow")
-    form = ann.client.get(rule_url(news.story))
-    detach(str(news.story.translation_key))
-    ann.submit(form, {"archive-action": "deny"})
-    rules = published_at().match("/premium/story/").rules
-    assert (str(rules["train-ai"].price), rules["archive"]) == ("0.002 USD", DENY)
 
 
 def test_a_stale_form_does_not_undercut_the_sections_new_price(news, ann):

@@ -22,7 +22,12 @@ def test_the_blocks_and_the_report_are_as_without_it(news, languages):
         assert "/en/copies/story/" in [each.subject for each in found]
         with lagging:
             regenerate()
-            assert (generated(), findings()) == (blocks, found)
+            assert generated() == blocks
+            # A feed is built from the replica, so it may link to other rules for the same fix.
+            for now, before in zip(findings(), found, strict=True):
+                assert now == (
+                    before._replace(rules=now.rules) if "feed" in now.subject else before
+                )
 
 
 def test_a_renamed_section_is_not_served_free_at_its_old_address(news):

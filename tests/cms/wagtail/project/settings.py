@@ -2,13 +2,17 @@
 
 import os
 
+import wagtail
+
 from tests import settings as base
 from tests.settings import *  # noqa: F403
 
+assert wagtail.__version__.startswith(os.environ.get("EXPECTED_WAGTAIL", ""))
+HAS_API_V3 = wagtail.VERSION >= (8,)
 ROOT_URLCONF = "tests.cms.wagtail.project.urls"
 INSTALLED_APPS = [
     "tests.cms.wagtail.project",
-    "wagtail.api.v3",
+    *(["wagtail.api.v3"] if HAS_API_V3 else []),
     "wagtail.contrib.redirects",
     "wagtail.contrib.routable_page",
     "wagtail.locales",

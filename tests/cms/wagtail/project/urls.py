@@ -1,9 +1,9 @@
+from django.conf import settings
 from django.contrib import admin
 from django.contrib.syndication.views import Feed
 from django.urls import include, path
 from wagtail.api.v2.router import WagtailAPIRouter
 from wagtail.api.v2.views import PagesAPIViewSet
-from wagtail.api.v3.urls import api
 from wagtail.contrib.sitemaps.views import sitemap
 
 from .models import Article
@@ -32,10 +32,13 @@ outside_the_tree = [
     path("admin/", include("wagtail.admin.urls")),
     path("documents/", include("wagtail.documents.urls")),
     path("api/v2/", router.urls),
-    path("api/v3/", api.urls),
     path("feed/", FullText()),
     path("feed/<slug:topic>/", FullText()),
     path("headlines/", Headlines()),
     path("sitemap.xml", sitemap),
 ]
+if settings.HAS_API_V3:
+    from wagtail.api.v3.urls import api
+
+    outside_the_tree.append(path("api/v3/", api.urls))
 urlpatterns = [*outside_the_tree, path("", include("wagtail.urls"))]
