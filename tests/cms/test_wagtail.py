@@ -85,5 +85,5 @@ def test_the_project_on_the_oldest_wagtail_and_postgresql(site):
     need(PostgreSQL)
     (packages,) = site.folder.glob("venv/lib/python*/site-packages")
     # Left out are the slow tests of our own logic, and those that the database decides.
-    tests = "not (any_edits or ten_thousand or TestScreens or spellings or other_addresses)"
+    tests = "not (any_edits or one_line_for_each or TestScreens or spellings or replica)"
     run_project(tests, packages=packages, TEST_DB="postgresql", EXPECTED_WAGTAIL="7.0.")

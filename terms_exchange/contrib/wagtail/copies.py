@@ -1,8 +1,9 @@
 """Pages that were made from another: copies, and aliases that have become ordinary pages."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.contrib.contenttypes.models import ContentType
 from django.db import models, router, transaction
@@ -17,6 +18,12 @@ from ..pages.layout import combine
 from ..pages.models import PageRule
 from . import tree
 from .tree import BATCH_SIZE, Originals, Page, Rules, key_of, pages, upwards
+
+
+class _Text(NamedTuple):
+    key: str
+    content_type: int
+    digest: int
 
 
 def install() -> None:
@@ -103,14 +110,46 @@ def originals() -> Iterator[tuple[str, str]]:
     actions = "wagtail.copy", "wagtail.create_alias"
     entries = on_primary(PageLogEntry).filter(action__in=actions, page__alias_of=None)
     sources = entries.filter(data__has_key="source").values_list("page", "data")
-    pairs = [(pk, data["source"]["id"]) for pk, data in sources]
-    for start in range(0, len(pairs), BATCH_SIZE):
-        batch = pairs[start : start + BATCH_SIZE]
-        found = _specific({pk for pair in batch for pk in pair})
-        texts = {page.pk: (key_of(page), _main_text(page)) for page in found}
-        for copy, original in ((texts.get(a), texts.get(b)) for a, b in batch):
-            if copy and original and copy[1] == original[1]:
-                yield copy[0], original[0]
+    made_from = {pk: data["source"]["id"] for pk, data in sources if data["source"]}
+    candidates = _candidates(made_from)
+    texts = _texts({*made_from}.union(*candidates.values()))
+    oldest = {
+        group: {texts[pk].digest: pk for pk in sorted(pks & texts.keys(), reverse=True)}
+        for group, pks in candidates.items()
+    }
+    for copy in made_from.keys() & texts.keys():
+        key, content_type, digest = texts[copy]
+        original = oldest.get((made_from[copy], content_type), {}).get(digest, copy)
+        if original < copy:
+            yield key, texts[original].key
+
+
+def _candidates(made_from: dict[int, int]) -> dict[tuple[int, int], set[int]]:
+    """Return the pages that a logged source may stand for, by that source and their type.
+
+    Wagtail 8 logs the original as a copy's source. Wagtail 7 logs its parent, and such entries
+    outlast an upgrade.
+    """
+    if not made_from:
+        return {}
+    rows = list(pages().values_list("pk", "path", "content_type"))
+    at = {position: pk for pk, position, _ in rows}
+    wanted = {(made_from[pk], content_type) for pk, _, content_type in rows if pk in made_from}
+    found = defaultdict(set)
+    for pk, position, content_type in rows:
+        for source in (pk, at.get(position[: -Page.steplen], 0)):
+            if (source, content_type) in wanted:
+                found[source, content_type].add(pk)
+    return found
+
+
+def _texts(pks: Collection[int]) -> dict[int, _Text]:
+    ordered = sorted(pks)
+    return {
+        page.pk: _Text(key_of(page), page.content_type_id, hash(_main_text(page)))
+        for start in range(0, len(ordered), BATCH_SIZE)
+        for page in _specific(ordered[start : start + BATCH_SIZE])
+    }
 
 
 def _specific(pks: Collection[int]) -> Iterator[Any]:
