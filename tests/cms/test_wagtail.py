@@ -84,6 +84,6 @@ def test_the_guide_leads_to_a_payment(browser, site):
 def test_the_project_on_the_oldest_wagtail_and_postgresql(site):
     need(PostgreSQL)
     (packages,) = site.folder.glob("venv/lib/python*/site-packages")
-    # Left out are the slow tests of our own logic, and those that the database decides.
-    tests = "not (any_edits or one_line_for_each or TestScreens or spellings or replica)"
+    # The rest try our own logic, which depends on neither.
+    tests = "aliases or changes or copies or coverage or editors or test_addresses or sign_in"
     run_project(tests, packages=packages, TEST_DB="postgresql", EXPECTED_WAGTAIL="7.0.")
