@@ -2,6 +2,8 @@
 
 from itertools import product
 
+from django.contrib.auth.models import Permission
+
 from terms_exchange.models import Crawler as NamedCrawler
 from terms_exchange.testing import Crawler
 from tests.admin.terms.test_tester import ask
@@ -21,6 +23,7 @@ def test_the_wallets_example_is_what_an_anonymous_program_is_asked_to_pay(client
 
 
 def test_the_tester_agrees_with_the_gate(ann, client, wallet):
+    ann.user.user_permissions.add(Permission.objects.get(codename="view_operator"))
     NamedCrawler.objects.create(name="ExampleBot", purpose="train-ai")
     signer, well_known = Crawler(), Crawler("https://chatgpt.com")
     visitors = {
