@@ -1,21 +1,17 @@
 """What only a browser decides: which button Enter presses, and what a second press sends."""
 
 import json
-import re
-from functools import partial
-from threading import Event, Lock
 from urllib.parse import urlsplit
 
 import pytest
 from django.contrib.sessions.models import Session
-from django.core.handlers.wsgi import WSGIHandler
 from playwright.sync_api import expect
 
 from terms_exchange.models import ApiToken, Operator
 from terms_exchange.protocol.keys import PrivateKey
 from tests.billing.conftest import account, at, statement
 from tests.subscribers.conftest import agent, granted
-from tests.support.servers import PATIENCE, wait_until
+from tests.support.impatience import enter_and_double_click, expect_one_answer
 from tests.wallets.conftest import configure, facilitator, wallet
 from tests.wallets.test_admin import doubtful, send
 
@@ -118,29 +114,6 @@ def test_a_statement_has_a_button_that_prints_and_is_not_printed(page, statement
     expect(page.get_by_role("button", name="Print")).to_be_hidden()
 
 
-class SlowLine:
-    """Handles each form at once, and holds its answer back until the last press has been sent."""
-
-    def __init__(self, monkeypatch):
-        self.sent, self.is_open, self.lock = 0, Event(), Lock()
-        get_response = WSGIHandler.get_response
-
-        def slowly(handler, request):
-            with self.lock:
-                self.sent += request.method == "POST"
-            response = get_response(handler, request)
-            if request.method == "POST":
-                assert self.is_open.wait(PATIENCE)
-            return response
-
-        monkeypatch.setattr(WSGIHandler, "get_response", slowly)
-
-    def send(self, press):
-        expected = self.sent + 1
-        press()
-        wait_until(lambda: self.sent >= expected, "the form")
-
-
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 def test_an_ended_session_then_enter_and_a_double_click(page, kind, request, settings, monkeypatch):
     settings.LOGIN_URL = "/members/login/"
@@ -165,21 +138,7 @@ def test_an_ended_session_then_enter_and_a_double_click(page, kind, request, set
         expect(field).to_have_value(text)
 
     form.prepare(page)
-    button.scroll_into_view_if_needed()
     entered = [*fields][-1] if fields and not form.enter_saves else button
-    entered.evaluate("element => element.focus({preventScroll: true})")
-    box, line = button.bounding_box(), SlowLine(monkeypatch)
-    # The mouse and keyboard themselves, since a locator would wait for the answer.
-    click = partial(page.mouse.click, box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    try:
-        for press in (partial(page.keyboard.press, "Enter"), click, click):
-            line.send(press)
-    finally:
-        line.is_open.set()
-    expect(page.get_by_text(form.done).first).to_be_visible()
-    page.wait_for_load_state()
-    said = page.locator(".messagelist > li").all_inner_texts()
-    assert len(said) == len(set(said))
-    expect(page.locator(".messagelist .error, .errorlist")).to_have_count(0)
-    expect(page.get_by_text(re.compile("nothing was|sent before", re.IGNORECASE))).to_have_count(0)
+    enter_and_double_click(page, entered, button, monkeypatch)
+    expect_one_answer(page, form.done)
     assert abs(form.count() - before) == 1

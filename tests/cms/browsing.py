@@ -1,9 +1,11 @@
-"""A page's form and the coverage report in Chromium: on a phone, in the dark, with no mouse."""
+"""A page's form and the coverage report in Chromium: on a phone, in the dark, by keyboard."""
 
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
 from terms_exchange.contrib.pages.links import rule_url
 from terms_exchange.models import Revision
+from tests.support.impatience import enter_and_double_click, expect_one_answer
 
 from .common import attach_lines, type_rule
 from .screens import PRICED, price_at, typed_paths
@@ -24,7 +26,27 @@ def press(page, target):
     assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
 
 
-def price_a_section_and_follow_its_findings(browser, url, cms):
+def change_the_price_late_and_then_thrice(page, cms, price, monkeypatch):
+    address, revisions = page.url, Revision.objects.count()
+    save = page.get_by_role("button", name="Save and publish")
+    price.fill("0.8")
+    Session.objects.all().delete()
+    cms.editor.user.set_password("secret")
+    cms.editor.user.save()
+    save.click()
+    page.get_by_label("Username").fill(cms.editor.user.username)
+    page.get_by_label("Password").fill("secret")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Nothing was changed, because your session had ended")).to_be_visible()
+    expect(price).to_have_value("0.8")
+    assert (page.url, Revision.objects.count()) == (address, revisions)
+
+    enter_and_double_click(page, price, save, monkeypatch)
+    expect_one_answer(page, "0.7 USD → 0.8 USD")
+    assert (price_at(cms, "free/"), Revision.objects.count()) == ("0.8 USD", revisions + 1)
+
+
+def price_a_section_and_follow_its_findings(browser, url, cms, monkeypatch):
     attach_lines(cms.premium, PRICED.format("0.5"))
     type_rule("/gone/", "Purpose: train-ai deny")
     phone = browser.new_context(viewport={"width": 360, "height": 740}, color_scheme="dark")
@@ -53,4 +75,7 @@ def price_a_section_and_follow_its_findings(browser, url, cms):
     press(page, finding.get_by_role("button", name="Remove the rule"))
     expect(page.get_by_text("Published: Fixed the coverage of /gone/")).to_be_visible()
     assert typed_paths() == set()
+
+    page.goto(url + rule_url(cms.free, cms.admin_site))
+    change_the_price_late_and_then_thrice(page, cms, price, monkeypatch)
     phone.close()
