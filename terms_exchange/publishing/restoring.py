@@ -82,6 +82,9 @@ class Undoing:
             licence_id=was.licence_id if now.licence_id == then.licence_id else now.licence_id,
         )
         replace_terms(origin, terms, self._marked_before)
+        if not self.revision.effect:
+            # So old a revision does not say which paths it began or ceased to observe.
+            return
         rows, marked = origin.path_rules.filter(source=""), set(self.revision.observed)
         rows.filter(path__in=marked - self._marked_before).update(observe=False)
         # As everywhere, a closed path is observed only if somebody asks for that on its own.
