@@ -97,7 +97,7 @@ class Effect(NamedTuple):
     is_complete: bool = True
 
 
-def effect_between(before: InForce, after: InForce) -> Effect:
+def effect_between(before: InForce, after: InForce, *, is_same_site: bool = True) -> Effect:
     addresses, is_complete = examples(_changed(before, after), before.patterns, after.patterns)
     # A matcher for all of 10,000 paths would take longer to build than the rest of a save.
     near: Collection[str] = before.patterns | after.patterns
@@ -116,7 +116,8 @@ def effect_between(before: InForce, after: InForce) -> Effect:
         access_before, access_after, advice = compared[key]
         if access_before != access_after:
             path_before, path_after = (block.section if block else "" for block in blocks)
-            if was.is_closed and not now.is_closed and path_before != path_after:
+            is_same_rule = is_same_site and path_before == path_after
+            if was.is_closed and not now.is_closed and not is_same_rule:
                 advice += (Advice.OPENED_BY_ANOTHER_PATH,)
             change = Change(path_before, path_after, access_before, access_after, advice)
             changes.setdefault(change, address)

@@ -46,7 +46,7 @@ def effects_by_address(
         if was and now and was != now:
             terms_before = before if was is earlier else InForce.of(was)
             terms_after = after if after and now is origin else InForce.of(now)
-            yield url, effect_between(terms_before, terms_after)
+            yield url, effect_between(terms_before, terms_after, is_same_site=False)
 
 
 def describe_settings_change(before: Origin, after: Origin) -> Iterator[str]:

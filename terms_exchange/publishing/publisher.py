@@ -48,6 +48,9 @@ def publish(
         origin.refresh_from_db()
         current, earlier, before = origin.revision, copy(origin), InForce.of(origin)
         edit()
+        if set(earlier.urls) - set(origin.urls):
+            origin.save()
+            _hand_back_addresses(origin, author)
         rules_edited.send(Origin, origin=origin)
         if not terms_id or Revision.objects.filter(terms_id=terms_id).exists():
             terms_id = _new_id()
@@ -113,16 +116,25 @@ def remove_origin(origin: Origin, *, author: str = "") -> None:
         origin.refresh_from_db()
         if origin == default_origin():
             raise ValueError("the first site cannot be removed")
+        earlier, before = copy(origin), InForce.of(origin)
+        origin.path_rules.all().delete()
+        origin.mark_removed()
+        _hand_back_addresses(origin, author)
         Revision.objects.create(
             origin=origin,
             terms_id=(terms_id := _new_id()),
             text=terms_txt.write(Terms(id=terms_id)),
-            effect=report(effects_by_address(origin, InForce.of(origin), origin, None)),
+            effect=report(effects_by_address(earlier, before, earlier, None)),
             author=author[:255],
             note=gettext("Removed the site"),
         )
-        origin.path_rules.all().delete()
-        origin.mark_removed()
+
+
+def _hand_back_addresses(origin: Origin, author: str) -> None:
+    """Have the first site generate rules for the pages at addresses that `origin` has given up."""
+    if (first := default_origin()) != origin:
+        note = gettext("Took over the pages of another site's former address")
+        publish(first, lambda: None, author=author, note=note)
 
 
 def import_terms(

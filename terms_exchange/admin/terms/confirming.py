@@ -85,14 +85,14 @@ class Confirming(Page):
         try:
             if "apply" in data:
                 with self.editing() as origin:
-                    if data.get("version") != version_of(origin):
+                    if data.get("version") != self.version(origin):
                         raise _Outdated
                     apply(origin)
                     published = InForce.of(Origin.objects.filter(pk=origin.pk).first()).outline
                 for caveat in self.caveats(published):
                     messages.warning(self.request, caveat)
                 return self.to_grid()
-            if page_number and data.get("version") != version_of(self.origin):
+            if page_number and data.get("version") != self.version(self.origin):
                 raise _Outdated
         except _Outdated:
             text = gettext(
@@ -118,9 +118,13 @@ class Confirming(Page):
             button=self.button if revisions else None,
             notes=[each.note for each in revisions if each.note],
             effect=self.effect_of(revisions),
-            carried={**(carried or {}), "version": version_of(self.origin)},
+            carried={**(carried or {}), "version": self.version(self.origin)},
             **diff(self.current, proposed, page_number, Payability()),
         )
+
+    def version(self, origin: Origin) -> str:
+        """Return what differs once the terms that the effect was shown against have changed."""
+        return version_of(origin)
 
     def caveats(self, published: Outline) -> list[str]:
         """Say what stays as it is, although the editor may expect it to change."""

@@ -19,8 +19,8 @@ from ...protocol.urls import MAX_URL_LENGTH, check_url, origin_of
 from ...publishing.merging import Conflict, Values, merge
 from ...publishing.modes import set_observing
 from ...publishing.origins import check_addresses
-from ...publishing.publisher import add_origin, publish, remove_origin
-from .confirming import Confirming
+from ...publishing.publisher import add_origin, default_origin, publish, remove_origin
+from .confirming import Confirming, version_of
 from .inputs import MergingForm, check_observe_choices, split_address
 from .page import Page, Risky
 from .wording import WAYS_TO_PAY, describe_payments
@@ -229,6 +229,10 @@ class AddSite(Page):
         if form.is_valid():
             try:
                 with self.editing(asks=True):
+                    if not (first := default_origin()).revision_id:
+                        # The gate would otherwise apply the new site's terms at every address.
+                        note = gettext("Set up the site")
+                        publish(first, lambda: None, author=self.author, note=note)
                     origin = add_origin(form.cleaned_data["url"], author=self.author)
             except Risky as risky:
                 return self.render(form=form, **risky.context)
@@ -256,6 +260,10 @@ class RemoveSite(Confirming):
         return self.confirm(partial(remove_origin, author=self.author))
 
     post = get
+
+    def version(self, origin: Origin) -> str:
+        # The first site's terms decide what its pages get.
+        return f"{version_of(origin)}-{version_of(Origin.objects.earliest('pk'))}"
 
     def to_grid(self, **query: object) -> HttpResponse:
         return super().to_grid(**({"site": self.origins[0].pk} if self.origins else {}))

@@ -1,5 +1,6 @@
 """What the screens say before and after a change is what the gate then does."""
 
+from functools import partial
 from html import unescape
 
 import pytest
@@ -86,6 +87,13 @@ class TestWarnings:
         assert status("/members/a", "plus.example") == 403
         ann.agree(page)
         assert status("/members/a", "plus.example") == 200
+
+    def test_an_address_that_moves_to_an_open_path_of_the_same_name(self, ann):
+        shop = add_shop(ann)
+        publish_terms(SITE.replace("Unsigned: challenge\n", ""))
+        page = ann.submit(ann.open("settings/", site=shop.pk), {"url": "store.example"})
+        assert "https://shop.example: This opens to everyone" in page.text
+        assert status("/members/a", "shop.example") == 403
 
     def test_the_banner_names_what_stays_enforced(self, ann):
         add_shop(ann)
@@ -190,6 +198,16 @@ class TestGoingBack:
         ann.confirm(ann.open(f"history/{last().pk}/undo/"))
         assert status("/members/a") == 403
 
+    def test_undoing_an_old_revision_leaves_observed_paths_alone(self, ann, site):
+        ann.edit("/", {"observe": "on"})
+        # As an upgrade leaves them: with no effect, and only the last one knows what was observed.
+        old = partial(Revision.objects.create, origin=site.origin)
+        old(terms_id="first", text=site.text.replace("0.004", "0.003"))
+        revision = old(terms_id="second", text=site.text, observed=["/"])
+        ann.confirm(ann.open(f"history/{revision.pk}/undo/"))
+        assert "Purpose: train-ai charge 0.003 EUR/request" in section("/")
+        assert PathRule.objects.get(path="/").observe
+
     def test_a_rename_keeps_the_old_name(self, ann):
         ann.agree(ann.edit("/members/free/", {"path": "/members/gratis/"}))
         assert last().note == "Renamed /members/free/ to /members/gratis/"
@@ -215,8 +233,26 @@ class TestRemovingASite:
         assert ann.open("settings/", site=shop.pk).status_code == 404
         assert add_shop(ann).url == "https://shop.example"
 
+    def test_a_change_to_the_first_site_outdates_the_question(self, ann):
+        page = ann.open("remove-site/", site=add_shop(ann).pk)
+        assert "Every visitor gets the same answers" in page.text
+        publish_terms("Version: 1\nPath: /")
+        again = ann.confirm(page)
+        assert "someone changed the terms in the meantime" in again.text
+        assert "https://shop.example: This opens to everyone" in again.text
+        assert status("/members/a", "shop.example") == 403
+
     def test_the_first_site_stays(self, ann):
         assert "cannot be removed" in ann.client.post(f"{ROOT}remove-site/", follow=True).text
+
+
+@pytest.mark.parametrize("site", [None])
+def test_removing_the_only_site_that_has_terms(ann, site):
+    shop = add_shop(ann)
+    publish(shop, lambda: write_block(PathRule(origin=shop), Block("/", Unsigned.DENY)))
+    assert (status("/a", "shop.example"), status("/a")) == (403, 200)
+    page = ann.open("remove-site/", site=shop.pk)
+    assert "https://shop.example: This opens to everyone" in page.text
 
 
 @pytest.mark.parametrize(

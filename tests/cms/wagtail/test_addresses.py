@@ -5,6 +5,7 @@ from wagtail.models import Site
 
 from terms_exchange.contrib.pages.generating import regenerate
 from terms_exchange.models import Origin
+from terms_exchange.publishing.publisher import publish, remove_origin
 from terms_exchange.testing import Crawler, publish_terms
 
 from .site import SECRET, add, fresh, generated, get, govern, is_gated, rename
@@ -97,6 +98,17 @@ def test_a_second_site_gets_terms_of_its_own(news, host):
     assert is_gated("/story/", HTTP_HOST=host)
     assert get("/free/").status_code == 200
     assert is_gated("/premium/story/", HTTP_HOST="unknown.example")
+
+
+def move_away(origin):
+    publish(origin, lambda: setattr(origin, "url", "http://elsewhere.example"))
+
+
+@pytest.mark.parametrize("give_up", [remove_origin, move_away])
+def test_pages_keep_their_terms_at_an_address_that_is_given_up(news, give_up):
+    Site.objects.create(hostname="plus.example", root_page=news.premium)
+    give_up(Origin.objects.get(url="http://plus.example"))
+    assert is_gated("/story/", HTTP_HOST="plus.example")
 
 
 def test_a_deleted_sites_host_gets_the_default_sites_blocks(news):
