@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from tests.support.directory import DirectoryServer
 
 pytest_plugins = ["tests.support.fixtures"]
 
+RECURSION_LIMIT = 1000
 TERMS_FILE = Path(__file__).parent / "site" / "terms.txt"
 
 hypothesis_settings.register_profile(
@@ -29,6 +31,8 @@ hypothesis_settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _fresh_worker():
     """Each test starts as a new process would."""
+    # The wallets' clients raise it on import, so far that deeply nested JSON would crash Python.
+    sys.setrecursionlimit(RECURSION_LIMIT)
     worker.reset()
     cache.clear()
 

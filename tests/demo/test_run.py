@@ -68,7 +68,7 @@ def test_a_second_run_serves_members_until_it_is_stopped(options):
 
             # Each run earns 0.121 USD, of which 0.005 is the wallet's and 0.002 is prepaid.
             wait_until(lambda: "0.242 USD" in browser.get(dashboard.url).text, "the revenue")
-            assert "stranger-2.example" in dashboard.text
+            wait_until(lambda: "stranger-2.example" in browser.get(dashboard.url).text, "the buyer")
             assert "Wind does far more" in browser.get(site + ARCHIVE).text
             assert "are simulated" in browser.get(site + LICENSING).text
 

@@ -1,6 +1,7 @@
 """What an auditor can tell from a log that has wallet payments."""
 
 import json
+import sys
 from uuid import uuid4
 
 import pytest
@@ -12,6 +13,7 @@ from terms_exchange.models import Receipt
 from terms_exchange.payments import registry
 from terms_exchange.protocol.encoding import b64, sha256_b64
 from terms_exchange.protocol.evidence import UnknownMethod, check_evidence
+from tests.support.servers import run
 
 from .conftest import PAGE
 
@@ -78,3 +80,15 @@ def test_a_receipt_that_says_more_than_was_signed_is_damage(bought, claim, payme
 def test_evidence_that_is_no_authorization_is_damage(bought, base):
     with pytest.raises(ValueError, match="not"):
         check_evidence(bought[0], bought[1]._replace(base=base), {"wallet": WalletFormat})
+
+
+def test_checking_a_signature_leaves_the_recursion_limit_alone(bought):
+    script = (
+        "import json, sys\n"
+        "from terms_exchange.contrib.wallets.format import WalletFormat\n"
+        "from terms_exchange.protocol.evidence import Evidence, check_evidence\n"
+        "claims, evidence = json.load(sys.stdin)\n"
+        "found = check_evidence(claims, Evidence(*evidence), {'wallet': WalletFormat})\n"
+        "print(found.is_complete, sys.getrecursionlimit())"
+    )
+    assert run(sys.executable, "-c", script, input=json.dumps(bought)) == "True 1000\n"

@@ -1,5 +1,6 @@
 """How an auditor checks a wallet's payment. It needs no Django, and asks no chain."""
 
+import sys
 from importlib.util import find_spec
 
 from ...protocol.export import Signatory
@@ -56,9 +57,12 @@ def _is_signed_by_payers_key(signed: Authorization) -> bool:
     """False proves nothing: a wallet that is a contract decides on the chain what it has signed."""
     if find_spec("eth_account") is None:
         return False
+    limit = sys.getrecursionlimit()
     # Here, because it takes a second, and only an auditor that has the wallets extra needs it.
     from eth_account import Account, messages  # noqa: PLC0415
 
+    # That import lifts the limit so far that deeply nested JSON would crash the process.
+    sys.setrecursionlimit(limit)
     try:
         message = messages.encode_typed_data(signed.domain, _TYPES, dict(signed.message))
         signer = Account.recover_message(message, signature=signed.signature)

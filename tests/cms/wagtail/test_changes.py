@@ -12,6 +12,7 @@ from terms_exchange.models import Generation, Origin, PathRule, Revision
 from terms_exchange.protocol.terms_txt import TermsError
 from terms_exchange.publishing import publisher
 from terms_exchange.publishing.presets import apply_preset
+from terms_exchange.publishing.restoring import roll_back
 from terms_exchange.runtime import worker
 from terms_exchange.testing import Crawler, publish_terms
 from tests.cms.common import timed_rename
@@ -172,7 +173,7 @@ def test_a_roll_back_types_no_generated_path(news):
     earlier = publish_terms("Version: 1\nPath: /a/")
     rename(news.premium, "plus")
     publish_terms("Version: 1\nPath: /b/")
-    publisher.roll_back(earlier)
+    roll_back(earlier)
     assert (typed(), generated()) == (["/a/"], ["/plus/"])
 
 
