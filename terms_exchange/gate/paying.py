@@ -86,12 +86,12 @@ async def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
 
 async def _hold(visit: Visit, payment: Payment) -> None:
     method = payment.method
-    if isinstance(method, RemoteMethod):
-        await visit.call(check_failed_payments, visit.request, visit.now)
     visit.payment = payment
     drop_range(visit.request)
+    if isinstance(method, RemoteMethod):
+        await visit.call(check_failed_payments, visit.request, visit.now)
     # Any other request may change something, so its view must not run on a guess.
-    if visit.request.method == "GET" and not method.needs_hold(payment.sale, payment.offer):
+    elif visit.request.method == "GET" and not method.needs_hold(payment.sale, payment.offer):
         return
     await _write_with_nonce(visit, partial(method.hold, payment.sale, payment.offer))
     payment.is_held = True

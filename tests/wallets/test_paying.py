@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from mpp import Challenge, Receipt
 from x402.http.utils import decode_payment_required_header, decode_payment_response_header
 
+from terms_exchange.contrib.wallets.method import Wallets
 from terms_exchange.contrib.wallets.models import Payment, RevokedPayer
 from terms_exchange.gate import strangers
 from terms_exchange.models import Generation, PathRule, PendingReceipt
@@ -339,3 +340,9 @@ def test_a_facilitator_is_reached_over_tls_and_again_after_it_hangs_up(
         assert (buy(), buy(), len(accepted)) == (200, 200, 1)
         accepted[0][0].shutdown(socket.SHUT_RDWR)
         assert (buy(), len(accepted)) == (200, 2)
+
+
+def test_a_remote_method_is_verified_even_if_it_wants_no_hold(send, sign, facilitator, monkeypatch):
+    monkeypatch.setattr(Wallets, "needs_hold", lambda self, sale, offer: False)
+    assert send(PAGE, sign()).content == STORY
+    assert facilitator.calls == {"verify": 1, "settle": 1}
