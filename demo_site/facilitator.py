@@ -12,6 +12,8 @@ from eth_account.messages import encode_typed_data
 from eth_keys.exceptions import BadSignature
 from eth_utils import ValidationError, is_checksum_address
 
+from terms_exchange.contrib.wallets.authorization import EIP_712_TYPES
+
 HOST = "127.0.0.1"
 # An authorization must outlive the request by this long, as the x402 package demands.
 SECONDS_TO_MINE = 6
@@ -19,16 +21,6 @@ SECONDS_TO_MINE = 6
 NONCE_USED = "invalid_exact_evm_nonce_already_used"
 NO_FUNDS = "invalid_exact_evm_insufficient_balance"
 REVERTED = "transaction_failed"
-EIP_3009 = {
-    "TransferWithAuthorization": [
-        {"name": "from", "type": "address"},
-        {"name": "to", "type": "address"},
-        {"name": "value", "type": "uint256"},
-        {"name": "validAfter", "type": "uint256"},
-        {"name": "validBefore", "type": "uint256"},
-        {"name": "nonce", "type": "bytes32"},
-    ]
-}
 
 
 def is_signed_by_payer(payload, required):
@@ -40,7 +32,7 @@ def is_signed_by_payer(payload, required):
         "verifyingContract": required["asset"],
     }
     try:
-        message = encode_typed_data(domain, EIP_3009, authorization)
+        message = encode_typed_data(domain, EIP_712_TYPES, authorization)
         signer = Account.recover_message(message, signature=payload["signature"])
     except (BadSignature, ValidationError, ValueError):
         return False

@@ -9,6 +9,16 @@ from ...protocol.export import Signatory
 
 # How long a buyer is asked to leave its authorization valid.
 VALID_FOR_SECONDS = 300
+EIP_712_TYPES = {
+    "TransferWithAuthorization": [
+        {"name": "from", "type": "address"},
+        {"name": "to", "type": "address"},
+        {"name": "value", "type": "uint256"},
+        {"name": "validAfter", "type": "uint256"},
+        {"name": "validBefore", "type": "uint256"},
+        {"name": "nonce", "type": "bytes32"},
+    ]
+}
 
 _ADDRESS, _NUMBER = re.compile("0x[0-9a-fA-F]{40}"), re.compile("[0-9]{1,78}")
 _FIELDS = {

@@ -6,18 +6,8 @@ from importlib.util import find_spec
 from ...protocol.export import Signatory
 from ...protocol.money import PLACES
 from ...protocol.payment_formats import Confirmation, PaidRequest, PaymentFormat
-from .authorization import Authorization
+from .authorization import EIP_712_TYPES, Authorization
 
-_TYPES = {
-    "TransferWithAuthorization": [
-        {"name": "from", "type": "address"},
-        {"name": "to", "type": "address"},
-        {"name": "value", "type": "uint256"},
-        {"name": "validAfter", "type": "uint256"},
-        {"name": "validBefore", "type": "uint256"},
-        {"name": "nonce", "type": "bytes32"},
-    ]
-}
 _MAX_DECIMALS = 36
 
 
@@ -64,7 +54,7 @@ def _is_signed_by_payers_key(signed: Authorization) -> bool:
     # That import lifts the limit so far that deeply nested JSON would crash the process.
     sys.setrecursionlimit(limit)
     try:
-        message = messages.encode_typed_data(signed.domain, _TYPES, dict(signed.message))
+        message = messages.encode_typed_data(signed.domain, EIP_712_TYPES, dict(signed.message))
         signer = Account.recover_message(message, signature=signed.signature)
     except Exception:
         # Its libraries have no common base for the errors that a bad signature raises.
