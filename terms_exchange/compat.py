@@ -4,17 +4,18 @@ tests/test_compat.py tries each, and the django CMS tests try that of django CMS
 """
 
 import sys
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Callable, KeysView, Sequence
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from django.core.handlers.base import BaseHandler
-from django.db import models, router
+from django.db import Error, models, router
 from django.http import HttpRequest, HttpResponseBase
 from django.http.response import ResponseHeaders
 from django.utils.functional import SimpleLazyObject
 
 _Model = TypeVar("_Model", bound=models.Model)
+_Result = TypeVar("_Result")
 
 
 def is_under_test() -> bool:
@@ -147,18 +148,27 @@ def add_headers(response: HttpResponseBase, checked: ResponseHeaders) -> None:
     response.headers._store.update(checked._store)
 
 
-def execute(connection: Any, statement: str, parameters: Sequence[Any]) -> Any:
+def header_names(response: HttpResponseBase) -> KeysView[str]:
+    """Return them in lower case. Asking for each in the public way takes 4% of a receipt."""
+    return response.headers._store.keys()
+
+
+def execute(connection: Any, statement: str, parameters: Sequence[Any] = ()) -> Any:
     """Run a statement, and return its cursor."""
-    if direct := vars(connection).get("_terms_exchange_execute"):
+    direct = getattr(connection, "_terms_exchange_execute", None)
+    if direct is None or connection.needs_rollback:
+        cursor = connection.cursor()
+        cursor.execute(statement, parameters)
+        return cursor
+    try:
+        return direct(statement, parameters)
+    except Exception:
         with connection.wrap_database_errors:
-            return direct(statement, parameters)
-    cursor = connection.cursor()
-    cursor.execute(statement, parameters)
-    return cursor
+            raise
 
 
 def skip_cursor_wrappers(connection: Any) -> None:
-    """Have `execute` and `atomic` go straight to the driver. The wrappers take 12% of a receipt.
+    """Have `execute` go straight to the driver. The wrappers take 12% of a receipt.
 
     It is only for a connection of the app's own, which is open and never reconnects.
     """
@@ -168,10 +178,8 @@ def skip_cursor_wrappers(connection: Any) -> None:
         driver = connection.connection
 
         def direct(statement: str, parameters: Sequence[Any]) -> Any:
-            return driver.execute(statement.replace("%s", "?"), parameters)
+            return driver.execute(_with_question_marks(statement), parameters)
 
-        begin = f"BEGIN {connection.transaction_mode}"
-        connection._start_transaction_under_autocommit = partial(execute, connection, begin, ())
     else:
         cursor = connection.create_cursor()
 
@@ -180,3 +188,33 @@ def skip_cursor_wrappers(connection: Any) -> None:
             return cursor
 
     connection._terms_exchange_execute = direct
+
+
+@lru_cache(maxsize=256)
+def _with_question_marks(statement: str) -> str:
+    return statement.replace("%s", "?")
+
+
+def atomically(connection: Any, work: Callable[..., _Result], *arguments: Any) -> _Result:
+    """Call `work` as an outermost `atomic` block would, which takes 10% of a receipt.
+
+    It is only for a connection of the app's own. Django is told that it is in such a block, so
+    that one within `work` makes a savepoint, and `on_commit` waits.
+    """
+    execute(connection, "BEGIN EXCLUSIVE" if connection.vendor == "sqlite" else "BEGIN")
+    connection.in_atomic_block, connection.autocommit = True, False
+    try:
+        result = work(*arguments)
+        execute(connection, "COMMIT")
+    except BaseException:
+        connection.in_atomic_block, connection.autocommit = False, True
+        connection.needs_rollback, connection.run_on_commit = False, []
+        try:
+            execute(connection, "ROLLBACK")
+        except Error:
+            connection.close()
+        raise
+    connection.in_atomic_block, connection.autocommit = False, True
+    if connection.run_on_commit:
+        connection.run_and_clear_commit_hooks()
+    return result

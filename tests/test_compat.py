@@ -1,12 +1,12 @@
 """Each private name that the app leans on still does what it did."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from io import BytesIO
 from types import SimpleNamespace
 
 import pytest
-from django.db import IntegrityError, connections
+from django.db import IntegrityError, connections, transaction
 from django.db.backends.utils import CursorWrapper
 from django.db.models.signals import post_delete
 from django.http import FileResponse, HttpResponse
@@ -106,29 +106,65 @@ def test_checked_headers_replace_those_of_a_response():
     assert dict(response.items()) == {"Vary": "Accept", "Content-Type": response["Content-Type"]}
 
 
-@pytest.mark.django_db(transaction=True)
-def test_a_connection_that_skips_the_wrappers_keeps_transactions_and_errors(monkeypatch):
-    own, callers = OwnConnection(60), connections["default"]
-    connections["default"] = own.open()
-    monkeypatch.setattr(CursorWrapper, "execute", None)
-    row = ("id", "count", "keep_until"), [(1, 1, 1)]
+def test_the_names_of_headers_are_in_lower_case():
+    assert set(compat.header_names(HttpResponse(headers={"X-A": "b"}))) == {"x-a", "content-type"}
 
-    def insert_twice():
-        with Counter.atomic():
-            sql.insert(Counter, *row)
-            sql.insert(Counter, *row)
 
-    try:
-        with pytest.raises(IntegrityError):
-            insert_twice()
-        assert sql.select_row(Counter, "id", "id = %s", [1]) is None
-        with Counter.atomic():
-            sql.insert(Counter, *row)
-    finally:
+@pytest.fixture
+def own(transactional_db):
+    """One of the app's own connections, in the place of this thread's."""
+    with closing(OwnConnection(60)) as own:
+        callers, connections["default"] = connections["default"], own.open()
+        yield connections["default"]
         connections["default"] = callers
-        own.close()
-        monkeypatch.undo()
-    assert Counter.objects.get().count == 1
+
+
+def count(key):
+    sql.insert(Counter, ("id", "count", "keep_until"), [(key, 1, 1)])
+
+
+def counted():
+    return [*Counter.objects.order_by("pk").values_list("pk", flat=True)]
+
+
+def test_a_connection_that_skips_the_wrappers_keeps_transactions_and_errors(own, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(CursorWrapper, "execute", None)
+        with pytest.raises(IntegrityError):
+            compat.atomically(own, lambda: (count(1), count(1)))
+        compat.atomically(own, count, 2)
+    assert (counted(), own.in_atomic_block, own.get_autocommit()) == ([2], False, True)
+
+
+def test_django_takes_our_transaction_for_an_atomic_block(own):
+    called = []
+
+    def work():
+        count(1)
+        with suppress(IntegrityError), transaction.atomic():
+            count(2)
+            transaction.on_commit(lambda: called.append("undone"))
+            count(2)
+        transaction.on_commit(lambda: called.append(own.in_atomic_block))
+        return Counter.objects.select_for_update().get().pk, [*called]
+
+    assert compat.atomically(own, work) == (1, [])
+    assert (counted(), called) == ([1], [False])
+
+
+@pytest.mark.parametrize("afterwards", [lambda: None, lambda: count(3)])
+def test_an_error_that_was_swallowed_still_fails_the_transaction(own, afterwards):
+    def work():
+        count(1)
+        transaction.on_commit(pytest.fail)
+        with suppress(IntegrityError):
+            Counter.objects.create(id=1, count=1, keep_until=1)
+        afterwards()
+
+    with pytest.raises(transaction.TransactionManagementError):
+        compat.atomically(own, work)
+    compat.atomically(own, count, 2)
+    assert counted() == [2]
 
 
 @pytest.mark.parametrize("place", [0, 1])

@@ -9,10 +9,9 @@ from django.http import HttpRequest
 from django.views.decorators.debug import sensitive_variables
 
 from ..conf import is_logged_in
-from ..gate.authenticate import verify
+from ..gate.authenticate import claim_of, verify
 from ..gate.authorize import check_rate
 from ..gate.message import message_of
-from ..gate.nonces import claim_of
 from ..models import ApiToken
 from ..protocol.botauth import SignedRequest, read_signed_request
 from ..protocol.refusals import Code, Refusal
@@ -136,7 +135,7 @@ def identify_operator(request: HttpRequest, *, use_nonce: bool = True) -> Viewer
     # A revoked operator is let in, since it is still billed for what it took.
     standing = verify(worker, worker.snapshot, signed, now)
     if use_nonce:
-        worker.with_store(claim_of(worker, signed))
+        worker.claim(claim_of(worker, signed))
     check_rate(worker, signed.operator, standing, now)
     return Viewer(signed.operator, signed, standing.revoked)
 

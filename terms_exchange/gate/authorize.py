@@ -12,7 +12,7 @@ from ..runtime.worker import Worker
 from ..stores.meter import seconds_left
 from .buyers import decide_for
 from .offers import offers_to_pay, sell_unsigned
-from .strangers import MINUTE
+from .strangers import MINUTE, check_allowance
 from .tokens import read_delegation
 from .visit import Visit
 
@@ -20,35 +20,44 @@ from .visit import Visit
 ANSWERED_BY_LOGIN = (Code.SIGNATURE_REQUIRED, Code.UNSIGNED_DENIED, Code.DIRECTORY_UNAVAILABLE)
 
 
-async def authorize(visit: Visit, caller: Caller) -> tuple[Caller, Decision]:
-    """Return the caller, with any delegation, and the terms' decision. Raises their refusal."""
-    request, block = visit.request, visit.block
-    if caller.operator:
-        standing = visit.snapshot.standing_of(caller.operator)
+def authorize(visit: Visit) -> None:
+    """Decide, and add any delegation to the caller. Raises the terms' refusal."""
+    caller, snapshot = visit.caller, visit.snapshot
+    is_accountable = caller.is_accountable
+    if operator := caller.operator:
+        standing = snapshot.standing_of(operator)
         if standing.revoked:
-            detail = f"The site has revoked {caller.operator}; contact it."
-            raise Refusal(Code.OPERATOR_REVOKED, detail)
-        if caller.is_accountable:
-            await visit.call(check_rate, visit.worker, caller.operator, standing, visit.now)
+            raise Refusal(Code.OPERATOR_REVOKED, f"The site has revoked {operator}; contact it.")
+        if is_accountable and not visit.is_metered:
+            check_rate(visit.worker, operator, standing, visit.now)
+            visit.is_metered = True
     decision = decide_for(visit, caller)
-    token = caller.signed and caller.signed.message.headers.get("access-delegation")
+    if not is_accountable:
+        visit.caller, visit.decision = _without_account(visit, caller, decision)
+        return
+    token = caller.signed.message.headers.get("access-delegation") if caller.signed else None
     # Read the delegation only when it could change the decision, or goes on the receipt.
     if token is not None and decision.code in (None, Code.DELEGATION_REQUIRED):
-        subject, scopes = await visit.call(read_delegation, visit, caller.name, token)
+        subject, scopes = read_delegation(visit, caller.name, token)
         caller = caller._replace(subject=subject, scopes=scopes)
         decision = decide_for(visit, caller)
-    if caller.is_accountable:
-        decision.enforce()
-        return caller, decision
+    if decision.code:
+        raise decision.refusal()
+    if caller.signed and not (decision.price or standing.known):
+        check_allowance(visit, caller.signed)
+    visit.caller, visit.decision = caller, decision
+
+
+def _without_account(visit: Visit, caller: Caller, decision: Decision) -> tuple[Caller, Decision]:
     visit.terms.caller = caller
-    if decision.code and not await visit.call(_is_excused, request, decision):
+    if decision.code and not _is_excused(visit.request, decision):
         if sale := sell_unsigned(visit, caller, decision):
             return sale
-        decision.enforce()
-    if offers_to_pay(request, block, caller.purpose):
+        raise decision.refusal()
+    if offers_to_pay(visit.request, visit.block, caller.purpose):
         detail = "Sign the request with Web Bot Auth, and cover the offer to pay."
         raise Refusal(Code.SIGNATURE_MISSING, detail)
-    visit.count(caller, Result.PASSED)
+    visit.ending = Result.PASSED, None
     return caller, decision
 
 

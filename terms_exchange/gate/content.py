@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from ..blocking import before_blocking
+from ..compat import header_names
 from ..protocol.encoding import sha256_b64
 from ..protocol.refusals import Code, Refusal
 from ..runtime.sites import Site
@@ -17,9 +17,6 @@ from .redirects import hands_over
 PROXY_HEADER_BYTES = 4096 - 768
 # Always sent: a site whose own headers leave less room than this has raised that limit.
 ORDINARY_RECEIPT_BYTES = 1536
-
-# Hashing more than this would hold up an event loop for longer than going to a thread does.
-LARGE_BODY_BYTES = 512 * 1024
 
 # With one of these, the web server sends a file in place of the body.
 _SENT_BY_SERVER = ("x-accel-redirect", "x-sendfile", "x-lighttpd-send-file", "x-litespeed-location")
@@ -44,7 +41,7 @@ def _is_empty(response: HttpResponseBase) -> bool:
 
 def _is_elsewhere(response: HttpResponseBase) -> bool:
     """Tell whether a response only names its content. mod_wsgi sends a 200's Location itself."""
-    names = {*map(str.lower, response.headers)}
+    names = header_names(response)
     is_location = "location" in names and response.status_code != HTTPStatus.CREATED
     return is_location or not names.isdisjoint(_SENT_BY_SERVER)
 
@@ -76,14 +73,12 @@ def digest_of(response: HttpResponseBase) -> str | None:
     """Return the digest of the body before compression, or None if the gate cannot see that."""
     if not isinstance(response, HttpResponse) or _is_elsewhere(response):
         return None
-    body, encoding = response.content, response.get("Content-Encoding")
-    if encoding or len(body) > LARGE_BODY_BYTES:
-        before_blocking()
-    if encoding is None:
-        return sha256_b64(body)
+    if "content-encoding" not in header_names(response):
+        return sha256_b64(response.content)
     try:
         # As gzip_page leaves it.
-        return sha256_b64(gzip.decompress(body)) if encoding == "gzip" else None
+        is_gzip = response["Content-Encoding"] == "gzip"
+        return sha256_b64(gzip.decompress(response.content)) if is_gzip else None
     except (OSError, EOFError, zlib.error):
         return None
 

@@ -8,10 +8,10 @@ from .content import is_delivery
 from .visit import Visit
 
 
-def count_visit(visit: Visit, caller: Caller) -> None:
-    """Call this last. `caller` is counted only if no step has said how the visit ended."""
+def count_visit(visit: Visit) -> None:
+    caller = visit.caller
     if visit.ending:
-        caller, outcome, unpaid = visit.ending
+        outcome, unpaid = visit.ending
     elif visit.sale and visit.block.observed and not caller.is_accountable and _got_a_page(visit):
         # On an observed path a wallet's payment is not taken, so it leads to no receipt.
         outcome, unpaid = Result.CHARGED, visit.sale.price

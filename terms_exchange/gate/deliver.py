@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from time import time
-from typing import Any
+from typing import Any, cast
 
+import orjson
 from django.db import Error
 from django.http import HttpResponse, HttpResponseBase
 
 from ..blocking import before_blocking
 from ..ledger.log import record
-from ..models import PendingReceipt, Receipt
+from ..models import Receipt
 from ..payments.contract import RemoteMethod
 from ..payments.idempotency import overtaken
 from ..protocol.bids import price_header
-from ..protocol.decision import Caller, Decision, Kind
-from ..protocol.encoding import compact_json
-from ..protocol.export import Signatory
+from ..protocol.decision import Kind
+from ..protocol.export import Evidence
 from ..protocol.keys import PrivateKey
 from ..protocol.receipts import Basis, Charge, receipt_claims, sign_receipt
 from ..protocol.refusals import Code, Refusal
@@ -24,7 +24,6 @@ from ..signals import receipt_issued
 from .authorize import is_preflight
 from .caches import keep_private, never_store
 from .content import check_room_for, digest_of, drop_forbidden_body, drop_link_to_file, is_delivery
-from .nonces import finish_claim, take_claim
 from .responses import withhold
 from .strangers import use_allowance
 from .visit import Payment, Visit
@@ -44,134 +43,53 @@ _PAID_AND_UNRECORDED = (
 )
 
 
-async def deliver(
-    visit: Visit,
-    caller: Caller,
-    decision: Decision,
-    payment: Payment | None,
-    response: HttpResponseBase,
-) -> HttpResponseBase:
-    """If the response hands content to a known buyer, settle, and record its receipt."""
-    request, signatory = visit.request, caller.signatory
-    if signatory is None:
-        return _without_receipt(visit, decision, response)
-    if visit.terms.waived or not is_delivery(request, response, visit.site):
-        await finish_claim(visit)
-        visit.count(caller, Result.UNDELIVERED)
-        never_store(response)
-        if visit.payment and not visit.terms.waived:
-            drop_link_to_file(request, response, visit.site)
-        drop_forbidden_body(request, response)
-        return response
-
+def deliver(visit: Visit) -> None:
+    """If the view's response hands content over, settle any payment, and add a stored receipt."""
+    response, caller, payment = visit.response, visit.caller, visit.payment
+    signatory, is_observed = caller.signatory, visit.block.observed
+    assert response is not None
+    assert signatory
+    if visit.terms.waived or not is_delivery(visit.request, response, visit.site):
+        _pass_on_undelivered(visit, response)
+        return
     never_store(response, has_receipt=True)
-    key = visit.snapshot.signing_key or await visit.call(visit.worker.signing_key, visit.snapshot)
+    key = visit.snapshot.signing_key or visit.worker.signing_key(visit.snapshot)
     claims = receipt_claims(
         signatory,
         visit.message,
-        intent=decision.intent_of(caller),
+        intent=visit.decision.intent_of(caller),
         basis=_BASES.get(caller.kind, Basis.BOUGHT),
-        deal=decision.deal,
+        deal=visit.decision.deal,
         subject=caller.subject,
         terms_id=visit.site.terms.id,
         admitted_at=visit.now,
         status=response.status_code,
-        digest=await visit.call(digest_of, response),
+        digest=digest_of(response),
     )
-    if payment and not visit.block.observed:
-        headers = await _collect(visit, payment, claims, response)
-        try:
-            receipt = await visit.write(_settle, visit, payment, signatory, claims, key, response)
-        except Error as error:
-            if isinstance(payment.method, RemoteMethod):
-                raise Refusal(Code.PAYMENT_PENDING, _PAID_AND_UNRECORDED, retry_after=5) from error
-            raise
-        for name, value in headers.items():
-            response[name] = value
-        if not payment.sale.included:
-            response["crawler-charged"] = price_header(payment.sale.price)
-        visit.count(caller, Result.RECEIPTED if payment.sale.included else Result.CHARGED)
+    if visit.attempt and visit.attempt.repeats:
+        claims["repeats"] = visit.attempt.repeats
+        _record_free(visit, response, claims, key, signatory.evidence)
+        visit.attempt, visit.ending = None, (Result.RECEIPTED, None)
+    elif payment and not is_observed:
+        _charge(visit, response, payment, claims, key, signatory.evidence)
+        visit.ending = Result.RECEIPTED if payment.sale.included else Result.CHARGED, None
     else:
-        receipt = await _record_free(visit, caller, signatory, claims, key, response)
-        # Any payment is one on an observed path, which would have been charged.
-        unpaid = payment.sale.price if payment else None
-        visit.count(caller, Result.CHARGED if unpaid else Result.RECEIPTED, unpaid)
-    response["Access-Receipt"] = receipt
-    if receipt_issued.receivers:
-        await visit.call(_announce, visit, receipt)
-    return response
+        _record_free(visit, response, claims, key, signatory.evidence)
+        if caller.signed:
+            use_allowance(visit, caller.signed, visit.receipt)
+        # On an observed path, the request is counted as if it had been charged.
+        visit.ending = (Result.CHARGED, payment.sale.price) if payment else (Result.RECEIPTED, None)
+    response["Access-Receipt"] = visit.receipt
 
 
-async def _collect(
-    visit: Visit, payment: Payment, claims: dict[str, Any], response: HttpResponseBase
-) -> Mapping[str, str]:
-    """Have another service move the money, if that is how it is paid. No rollback undoes this."""
-    if not isinstance(payment.method, RemoteMethod):
-        return {}
-    check_room_for(len(compact_json(claims)) * 4 // 3 + REST_OF_RECEIPT_BYTES, response)
-    if visit.attempt:
-        await visit.write(visit.attempt.renew, time())
-    visit.stop_if_hung_up()
-    headers = await visit.wait_for_service(payment.method.collect, payment.sale, payment.offer)
-    # A buyer who left meanwhile gets no receipt, so that its payment is still good for the page.
-    visit.stop_if_hung_up()
-    return headers
+def announce(visit: Visit) -> None:
+    before_blocking()
+    receipt_issued.send_robust(Receipt, request=visit.request, receipt=visit.receipt)
 
 
-def _settle(
-    visit: Visit,
-    payment: Payment,
-    signatory: Signatory,
-    claims: dict[str, Any],
-    key: PrivateKey,
-    response: HttpResponseBase,
-) -> str:
-    """Take the money and store the receipt, both or neither."""
-    method, sale, attempt = payment.method, payment.sale, visit.attempt
-    with PendingReceipt.atomic():
-        if visit.claim_nonce:
-            visit.claim_nonce()
-        details = {**method.settle(sale, payment.offer), "method": method.name}
-        if sale.included:
-            receipt = sign_receipt(claims | {"included": sale.included}, key)
-        else:
-            receipt = sign_receipt(claims, key, Charge(sale.price, details))
-        is_only_charge = attempt is None or attempt.complete(claims["jti"], claims["sig"])
-        # It is too late to refuse money that another service has moved, so `_collect` checks these.
-        if not isinstance(method, RemoteMethod):
-            check_room_for(len(receipt), response)
-            if not is_only_charge:
-                raise overtaken()
-        record([(receipt, *signatory.evidence)])
-    payment.is_held, visit.attempt, visit.claim_nonce = False, None, None
-    return receipt
-
-
-async def _record_free(
-    visit: Visit,
-    caller: Caller,
-    signatory: Signatory,
-    claims: dict[str, Any],
-    key: PrivateKey,
-    response: HttpResponseBase,
-) -> str:
-    if first := visit.attempt and visit.attempt.repeats:
-        claims["repeats"] = first
-    receipt = sign_receipt(claims, key)
-    check_room_for(len(receipt), response)
-    unstored = visit.worker.receipts.add((receipt, *signatory.evidence), take_claim(visit))
-    await visit.wait_for(visit.worker.receipts.commit, unstored)
-    if first:
-        visit.attempt = None
-    elif caller.signed:
-        await visit.call(use_allowance, visit, caller.signed, receipt)
-    return receipt
-
-
-def _without_receipt(
-    visit: Visit, decision: Decision, response: HttpResponseBase
-) -> HttpResponseBase:
-    is_open_to_all = not (visit.block.is_closed or decision.code)
+def without_receipt(visit: Visit, response: HttpResponseBase) -> HttpResponseBase:
+    """For a caller to whom no receipt can be made out."""
+    is_open_to_all = not (visit.block.is_closed or visit.decision.code)
     if is_open_to_all or visit.block.observed:
         return response
     if is_preflight(visit.request):
@@ -186,6 +104,79 @@ def _without_receipt(
     return response
 
 
-def _announce(visit: Visit, receipt: str) -> None:
-    before_blocking()
-    receipt_issued.send_robust(Receipt, request=visit.request, receipt=receipt)
+def _pass_on_undelivered(visit: Visit, response: HttpResponseBase) -> None:
+    visit.finish_claim()
+    visit.ending = Result.UNDELIVERED, None
+    never_store(response)
+    if visit.payment and not (visit.terms.waived or visit.block.observed):
+        drop_link_to_file(visit.request, response, visit.site)
+    drop_forbidden_body(visit.request, response)
+
+
+def _record_free(
+    visit: Visit,
+    response: HttpResponseBase,
+    claims: dict[str, Any],
+    key: PrivateKey,
+    evidence: Evidence,
+) -> None:
+    receipt = sign_receipt(claims, key)
+    check_room_for(len(receipt), response)
+    visit.worker.receipts.store((receipt, *evidence), visit.take_claim())
+    visit.receipt = receipt
+
+
+def _charge(
+    visit: Visit,
+    response: HttpResponseBase,
+    payment: Payment,
+    claims: dict[str, Any],
+    key: PrivateKey,
+    evidence: Evidence,
+) -> None:
+    """Take the money and store the receipt, both or neither."""
+    method, sale, attempt = payment.method, payment.sale, visit.attempt
+
+    def settle() -> str:
+        if visit.claim_nonce:
+            visit.claim_nonce()
+        details = {**method.settle(sale, payment.offer), "method": method.name}
+        if sale.included:
+            receipt = sign_receipt(claims | {"included": sale.included}, key)
+        else:
+            receipt = sign_receipt(claims, key, Charge(sale.price, details))
+        is_only_charge = attempt is None or attempt.complete(claims["jti"], claims["sig"])
+        # It is too late to refuse money that another service has moved, so `_collect` checks these.
+        if not payment.is_remote:
+            check_room_for(len(receipt), response)
+            if not is_only_charge:
+                raise overtaken()
+        record([(receipt, *evidence)])
+        return receipt
+
+    headers = _collect(visit, response, payment, claims) if payment.is_remote else {}
+    try:
+        visit.receipt = visit.worker.database.commit(settle)
+    except Error as error:
+        if payment.is_remote:
+            raise Refusal(Code.PAYMENT_PENDING, _PAID_AND_UNRECORDED, retry_after=5) from error
+        raise
+    payment.is_held, visit.attempt, visit.claim_nonce = False, None, None
+    for name, value in headers.items():
+        response[name] = value
+    if not sale.included:
+        response["crawler-charged"] = price_header(sale.price)
+
+
+def _collect(
+    visit: Visit, response: HttpResponseBase, payment: Payment, claims: dict[str, Any]
+) -> Mapping[str, str]:
+    """Have another service move the money. No rollback undoes this."""
+    check_room_for(len(orjson.dumps(claims)) * 4 // 3 + REST_OF_RECEIPT_BYTES, response)
+    if visit.attempt:
+        visit.worker.database.run(visit.attempt.renew, time())
+    visit.stop_if_hung_up()
+    headers = cast(RemoteMethod, payment.method).collect(payment.sale, payment.offer)
+    # A buyer who left meanwhile gets no receipt, so that its payment is still good for the page.
+    visit.stop_if_hung_up()
+    return headers

@@ -63,7 +63,10 @@ def is_exempt(request: HttpRequest) -> bool:
 
 def is_static_file(request: HttpRequest, block: Block) -> bool:
     """Tell whether to leave out the block's prices, which were not written for such files."""
-    prefix, path = urlsplit(settings.STATIC_URL or "").path, request.path
+    path = request.path
+    if "." not in path:
+        return False
+    prefix = urlsplit(settings.STATIC_URL or "").path
     return (
         path.startswith(prefix)
         and prefix.strip("/") != ""

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
+from http import HTTPStatus
 
 from django.http import HttpRequest
 from django.http.request import HttpHeaders
 
 from ..payments import registry
-from ..payments.contract import PaymentMethod, RemoteMethod, Sale
+from ..payments.contract import PaymentMethod, Sale
 from ..protocol.bids import MAX_PRICE, CrawlerError, is_zero, read_bid
 from ..protocol.decision import Caller, Decision, for_sale
 from ..protocol.refusals import Code, Refusal
 from ..protocol.terms import Block, Purpose
-from ..stores.contract import unavailable
+from ..runtime.snapshot import Snapshot
 from .exemptions import is_static_file
 from .responses import prefers_html
 from .tokens import verify_token
-from .visit import Payment, Visit
+from .visit import Visit
 
 MAX_KEY_LENGTH = 255
 # A payment is public once it is settled, so with no signature the key is all that is secret.
@@ -91,43 +92,28 @@ def check_key(sale: Sale) -> None:
         )
 
 
-def choose(visit: Visit, sale: Sale) -> Payment:
-    """Return the payment that an operator's request offers."""
-    methods = visit.snapshot.payment_methods
-    if methods is None:
-        raise unavailable() from visit.snapshot.error
-    if not sale.is_signed:
-        methods = [method for method in methods if method.on_account]
-    if offered := [method for method in methods if method.is_offered(sale)]:
-        method = min(offered, key=partial(_precedence, sale))
-        return Payment(method, sale, method.check(sale))
-    raise _payment_required(sale, methods)
+def challenges_for(snapshot: Snapshot, sale: Sale, refusal: Refusal) -> dict[str, str]:
+    """Return the headers with which a 402 asks for each payment that has some of its own."""
+    headers: dict[str, str] = {}
+    if sale.is_signed or not sale.operator:
+        for method in snapshot.ways_to_pay(sale.price.currency).remote:
+            headers = {**method.challenge(sale, refusal), **headers}
+    return headers
 
 
-def choose_unsigned(visit: Visit, sale: Sale) -> Payment:
-    for method in visit.snapshot.remote_methods:
-        if method.is_offered(sale):
-            return Payment(method, sale, method.check(sale))
-    detail = "Pay as this response's headers ask. For any other way, sign with Web Bot Auth."
-    raise Refusal(Code.PAYMENT_REQUIRED, detail, price=sale.price)
+def how_to_pay(visit: Visit, refusal: Refusal) -> tuple[tuple[str, ...], str | None]:
+    """For a 402, return the names of the methods that take its price, and the licensing page."""
+    if refusal.code.status != HTTPStatus.PAYMENT_REQUIRED:
+        return (), None
+    price = refusal.price
+    return visit.snapshot.ways_to_pay(price.currency).names if price else (), visit.links.licensing
 
 
-def add_challenges(visit: Visit, refusal: Refusal) -> None:
-    """Whatever went wrong with a payment, its 402 asks for each that has headers of its own."""
-    if (sale := visit.sale) and (sale.is_signed or not sale.operator):
-        for method in visit.snapshot.remote_methods:
-            if method.takes(sale.price.currency):
-                refusal.headers = {**method.challenge(sale, refusal), **refusal.headers}
-
-
-def _precedence(sale: Sale, method: PaymentMethod) -> int:
-    """A payment for this very request goes first, and a standing agreement last."""
-    if isinstance(method, RemoteMethod):
-        return 0
-    return 2 if sale.headers.keys().isdisjoint(method.headers) else 1
-
-
-def _payment_required(sale: Sale, methods: Sequence[PaymentMethod]) -> Refusal:
+def payment_required(sale: Sale, methods: Sequence[PaymentMethod]) -> Refusal:
+    """Return the refusal for a request that offers none of `methods`."""
+    if not sale.operator:
+        detail = "Pay as this response's headers ask. For any other way, sign with Web Bot Auth."
+        return Refusal(Code.PAYMENT_REQUIRED, detail, price=sale.price)
     bid = read_bid(sale.headers)
     has_bid = bool(bid and bid.value.micros)
     advice = ["This site cannot take your bid."] if has_bid else []

@@ -1,114 +1,133 @@
-"""Holding a payment while the view runs, by whichever method the request offers."""
+"""Finding the payment that a request offers, and holding it while the view runs."""
 
 import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import cast
 
-from ..models import PendingReceipt
-from ..payments.contract import RemoteMethod, Sale, Signatory
+from ..payments.contract import PaymentMethod, RemoteMethod, Sale, Signatory
 from ..payments.idempotency import Attempt
-from ..protocol.decision import Caller, Decision
 from ..protocol.encoding import sha256, sha256_b64
+from ..stores.contract import unavailable
 from .content import drop_range
-from .offers import check_key, choose, choose_unsigned, sale_of
+from .offers import check_key, payment_required, sale_of
 from .strangers import check_allowance, check_failed_payments, count_failed_payment
 from .visit import Payment, Visit
 
 
-async def hold(visit: Visit, caller: Caller, decision: Decision) -> tuple[Caller, Payment | None]:
-    """Return the caller, with any wallet that stands for it, and the payment if one is due.
-
-    On an observed path the payment is checked and not held.
-    """
-    payment = None
-    if decision.price:
-        sale = visit.sale = sale_of(visit, caller, decision)
+async def hold(visit: Visit) -> None:
+    """For a page with a price. On an observed path the payment is checked and not held."""
+    sale = visit.sale = sale_of(visit, visit.caller, visit.decision)
+    is_observed = visit.block.observed
+    if sale.key:
         check_key(sale)
-        if not caller.is_accountable:
-            return await _hold_unsigned(visit, caller, sale)
-        may_repeat = sale.key and not visit.block.observed
-        if may_repeat and await _is_repeat(visit, Attempt(sale.purchase, sale.now)):
-            return caller, None
-        payment = await visit.call(choose, visit, sale)
-    if payment and not visit.block.observed:
-        await _hold(visit, payment)
-    elif caller.signed:
-        await visit.call(check_allowance, visit, caller.signed)
-    return caller, payment
+        if sale.operator and not is_observed and await visit.wait_for(_is_operators_repeat):
+            return
+    payment = await visit.call(_choose, sale)
+    if is_observed:
+        return
+    drop_range(visit.request)
+    if not sale.operator:
+        await visit.wait_for(_hold_for_payer)
+    # Any other request than a GET may change something, so its view must not run on a guess.
+    elif (
+        payment.is_remote
+        or visit.request.method != "GET"
+        or payment.method.needs_hold(sale, payment.offer)
+    ):
+        await visit.wait_for(_hold)
 
 
-async def release(visit: Visit) -> None:
+def release(visit: Visit) -> None:
     """Give back whatever was set aside for a delivery that did not happen."""
-    payment, attempt = visit.payment, visit.attempt
+    payment, attempt, undo = visit.payment, visit.attempt, visit.worker.database.run_or_postpone
     if payment and payment.is_held:
-        await _undo(visit, partial(payment.method.release, payment.sale, payment.offer))
-        if isinstance(payment.method, RemoteMethod):
-            await visit.call(count_failed_payment, visit.request, visit.now)
+        undo(partial(payment.method.release, payment.sale, payment.offer))
+        if payment.is_remote:
+            count_failed_payment(visit.request, visit.now)
     if attempt and attempt.is_open:
-        await _undo(visit, attempt.undo)
+        undo(attempt.undo)
 
 
-async def _hold_unsigned(visit: Visit, caller: Caller, sale: Sale) -> tuple[Caller, Payment | None]:
-    payment = await visit.call(choose_unsigned, visit, sale)
-    if visit.block.observed:
-        return caller, None
+def _choose(visit: Visit, sale: Sale) -> Payment:
+    snapshot = visit.snapshot
+    # A request that nobody is known to have sent can pay only by a method that proves who pays.
+    methods = snapshot.payment_methods if sale.operator else snapshot.remote_methods
+    if methods is None:
+        raise unavailable() from snapshot.error
+    if sale.operator and not sale.is_signed:
+        methods = [method for method in methods if method.on_account]
+    offered = [method for method in methods if method.is_offered(sale)]
+    if not offered:
+        raise payment_required(sale, methods)
+    method = offered[0] if len(offered) == 1 else min(offered, key=partial(_precedence, sale))
+    payment = Payment(method, sale, method.check(sale), method in snapshot.remote_methods)
+    if visit.block.observed and visit.caller.signed:
+        check_allowance(visit, visit.caller.signed)
+    visit.payment = payment
+    return payment
+
+
+def _precedence(sale: Sale, method: PaymentMethod) -> int:
+    """A payment for this very request goes first, and a standing agreement last."""
+    if isinstance(method, RemoteMethod):
+        return 0
+    return 2 if sale.headers.keys().isdisjoint(method.headers) else 1
+
+
+def _hold(visit: Visit) -> None:
+    payment = visit.payment
+    assert payment
+    if payment.is_remote:
+        check_failed_payments(visit.request, visit.now)
+    _commit_with_nonce(visit, payment.method.hold, payment.sale, payment.offer)
+    payment.is_held = True
+    if payment.is_remote:
+        cast(RemoteMethod, payment.method).verify(payment.sale, payment.offer)
+
+
+def _hold_for_payer(visit: Visit) -> None:
+    """The request is not signed, so its wallet stands for it once the payment has verified."""
+    payment = visit.payment
+    assert payment
     payer_of = cast(RemoteMethod, payment.method).payer_of
-    if sale.key and (again := await _repeat_for(visit, payment, payer_of(payment.offer))):
-        return caller._replace(buyer=again), None
-    if not payment.is_held:
-        await _hold(visit, payment)
-    return caller._replace(buyer=payer_of(payment.offer)), payment
+    buyer = _repeat_for(visit, payment, payer_of(payment.offer)) if payment.sale.key else None
+    if not (buyer or payment.is_held):
+        _hold(visit)
+    visit.caller = visit.caller._replace(buyer=buyer or payer_of(payment.offer))
 
 
-async def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory | None:
+def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory | None:
     """If this payer has paid for the page already, return whom the new receipt is made out to."""
     sale = payment.sale
     attempt = Attempt(sha256(f"{payer.name} {sale.purchase}".encode()).hex(), sale.now)
     # It proves who it is with the payment that it made then, or else with a new one that verifies.
-    if not await visit.write(attempt.was_paid_with, sha256_b64(payer.signature)):
-        await _hold(visit, payment)
-    if not await _is_repeat(visit, attempt):
+    if not visit.worker.database.run(attempt.was_paid_with, sha256_b64(payer.signature)):
+        _hold(visit)
+    if not _is_repeat(visit, attempt):
         return None
     # The log must not show a payment that was never collected, since anyone could collect it.
     mark = secrets.token_bytes(16)
     return Signatory.payer(payer.name, f"{mark.hex()} repeats {attempt.repeats}", mark)
 
 
-async def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
-    visit.attempt = attempt
+def _is_operators_repeat(visit: Visit) -> bool:
+    assert visit.sale
     drop_range(visit.request)
-    await _write_with_nonce(visit, attempt.begin)
+    return _is_repeat(visit, Attempt(visit.sale.purchase, visit.now))
+
+
+def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
+    visit.attempt = attempt
+    _commit_with_nonce(visit, attempt.begin)
     return bool(attempt.repeats)
 
 
-async def _hold(visit: Visit, payment: Payment) -> None:
-    method = payment.method
-    visit.payment = payment
-    drop_range(visit.request)
-    if isinstance(method, RemoteMethod):
-        await visit.call(check_failed_payments, visit.request, visit.now)
-    # Any other request may change something, so its view must not run on a guess.
-    elif visit.request.method == "GET" and not method.needs_hold(payment.sale, payment.offer):
-        return
-    await _write_with_nonce(visit, partial(method.hold, payment.sale, payment.offer))
-    payment.is_held = True
-    if isinstance(method, RemoteMethod):
-        await visit.wait_for_service(method.verify, payment.sale, payment.offer)
+def _commit_with_nonce(visit: Visit, work: Callable[..., None], *arguments: object) -> None:
+    def both() -> None:
+        if visit.claim_nonce:
+            visit.claim_nonce()
+        work(*arguments)
 
-
-async def _write_with_nonce(visit: Visit, work: Callable[[], None]) -> None:
-    await visit.write(_together, visit.claim_nonce, work)
+    visit.worker.database.commit(both)
     visit.claim_nonce = None
-
-
-def _together(claim_nonce: Callable[[], None] | None, work: Callable[[], None]) -> None:
-    # In a transaction, so that a database that wakes up after the deadline holds nothing.
-    with PendingReceipt.atomic():
-        if claim_nonce:
-            claim_nonce()
-        work()
-
-
-async def _undo(visit: Visit, undo: Callable[[], None]) -> None:
-    await visit.wait_for(visit.worker.database.run_or_postpone, undo)

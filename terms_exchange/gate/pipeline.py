@@ -8,21 +8,20 @@ from typing import Any
 from django.db import Error
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from ..protocol.decision import UNPROVEN
 from ..protocol.refusals import Refusal
 from ..runtime.snapshot import Snapshot
 from ..runtime.worker import Worker
-from .authenticate import authenticate, is_signed
+from ..signals import receipt_issued
+from .authenticate import authenticate, is_signed, use_nonce
 from .authorize import authorize
 from .buyers import may_be_buyer
 from .counting import count_visit
-from .deliver import deliver
+from .deliver import announce, deliver, without_receipt
 from .exemptions import is_exempt
 from .names import note_unknown_bot, recognise
-from .nonces import finish_claim
-from .open_paths import pass_or_refuse
 from .paying import hold, release
 from .refuse import refuse
+from .unsigned import pass_or_refuse
 from .visit import Visit
 
 
@@ -37,10 +36,9 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | H
         return None
     if not is_signed(request):
         note_unknown_bot(request, worker, snapshot)
-        if not block.is_closed:
-            caller = recognise(request, worker, snapshot, block)
-            if not may_be_buyer(request, snapshot, block, caller):
-                return pass_or_refuse(request, worker, snapshot, site, block, caller)
+        caller = recognise(request, worker, snapshot, block)
+        if not may_be_buyer(request, snapshot, block, caller):
+            return pass_or_refuse(request, worker, snapshot, site, block, caller)
     return None if is_exempt(request) else Visit(request, worker, snapshot, site, block)
 
 
@@ -49,28 +47,37 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
 
     Each step can refuse. On a path that is only observed, `refuse` just counts that.
     """
-    caller, payment = UNPROVEN, None
     try:
         if visit.ending:
             return await visit.view(get_response)
         try:
-            caller = await authenticate(visit)
-            caller, decision = await authorize(visit, caller)
-            caller, payment = await hold(visit, caller, decision)
+            await visit.call(authenticate)
+            if visit.claim_nonce and not visit.nonce_may_wait:
+                await visit.wait_for(use_nonce)
+            await visit.call(authorize)
+            if visit.decision.price:
+                await hold(visit)
         except (Refusal, Error) as error:
-            return await refuse(visit, caller, error) or await visit.view(get_response)
-        visit.terms.admit(caller, decision, observed=visit.block.observed)
+            return await refuse(visit, error) or await visit.view(get_response)
+        visit.terms.admit(visit.caller, visit.decision, observed=visit.block.observed)
         response = await visit.view(get_response)
+        if not visit.caller.is_accountable:
+            return without_receipt(visit, response)
         try:
-            return await deliver(visit, caller, decision, payment, response)
+            await visit.wait_for(deliver)
         except (Refusal, Error) as error:
-            return await refuse(visit, caller, error, in_place_of=response) or response
+            return await refuse(visit, error) or response
+        if visit.receipt and receipt_issued.receivers:
+            await visit.call(announce)
+        return response
     except asyncio.CancelledError:
         # Django cancels a request when its client hangs up.
-        with suppress(Refusal, Error):
-            await finish_claim(visit)
+        if visit.claim_nonce:
+            with suppress(Refusal, Error):
+                await visit.wait_for(Visit.finish_claim)
         raise
     finally:
-        count_visit(visit, caller)
-        await release(visit)
+        count_visit(visit)
+        if visit.has_something_held:
+            await visit.wait_for(release)
         visit.stop_if_hung_up()

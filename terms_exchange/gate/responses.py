@@ -1,7 +1,6 @@
 """Refusals as HTTP responses."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from http import HTTPStatus
@@ -20,7 +19,6 @@ from django.utils.http import urlencode
 from ..blocking import before_blocking
 from ..compat import add_headers, close_with, skip_request_log
 from ..models import Service
-from ..payments.contract import PaymentMethod
 from ..protocol.bids import BID_HEADERS, crawler_error, price_header
 from ..protocol.botauth import accept_signature
 from ..protocol.decision import Kind
@@ -63,8 +61,8 @@ def refusal_response(
     refusal: Refusal,
     address: Address,
     site: Site | None = None,
-    # For a 402: the site's ways to pay, and the URL of its licensing page.
-    methods: Sequence[PaymentMethod] = (),
+    # For a 402: the names of the methods that take its price, and the licensing page's URL.
+    methods: tuple[str, ...] = (),
     licensing: str | None = None,
 ) -> HttpResponse:
     answer = answer_to(request, refusal, address, site, methods, licensing)
@@ -91,7 +89,7 @@ def answer_to(
     refusal: Refusal,
     address: Address,
     site: Site | None,
-    methods: Sequence[PaymentMethod],
+    methods: tuple[str, ...],
     licensing: str | None,
 ) -> Answer:
     code, meta, price = refusal.code, request.META, refusal.price
@@ -105,7 +103,7 @@ def answer_to(
         address.origin,
         mount_of(request),
         site and (site.terms.id, site.terms.payments, site.contact),
-        tuple([each.name for each in methods if each.takes(price.currency)]) if price else (),
+        methods,
         licensing,
     )
 

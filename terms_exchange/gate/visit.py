@@ -2,20 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from time import time
 from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.http import HttpRequest, HttpResponseBase
-from django.utils.functional import cached_property
 
 from ..blocking import without_blocking
 from ..payments.contract import PaymentMethod, Sale
 from ..payments.idempotency import Attempt
 from ..protocol.components import Message
-from ..protocol.decision import Caller
+from ..protocol.decision import UNDECIDED, UNPROVEN, Caller, Decision
 from ..protocol.money import Price
 from ..protocol.terms import Block
 from ..runtime.sites import Address, Site
@@ -34,16 +32,14 @@ class Payment:
     sale: Sale
     # What the method's `check` returned.
     offer: Any
+    # Whether it is a `RemoteMethod`, whose money another service moves.
+    is_remote: bool
     # Whether its method's `hold` has run, and neither `settle` nor `release` since.
     is_held: bool = False
 
 
 class Visit:
-    """A request that the gate must look into.
-
-    The steps are coroutines, so that they are written once. Under WSGI none of them ever suspends:
-    each waits in the request's thread, and `run_now` runs them with no event loop.
-    """
+    """A request that the gate must look into. Each step is a function that reads and updates it."""
 
     def __init__(
         self, request: HttpRequest, worker: Worker, snapshot: Snapshot, site: Site, block: Block
@@ -53,74 +49,90 @@ class Visit:
         self.terms: RequestTerms = request.terms  # type: ignore[attr-defined]
         self.now = time()
         self.is_async = False
-        # Set while the request's nonce waits to be claimed in the first commit that it makes.
+        self.caller: Caller = UNPROVEN
+        # Set until the request's nonce has been claimed.
         self.claim_nonce: Callable[[], None] | None = None
-        # Set if the page has a price, so that a 402 can say how to pay it.
-        self.sale: Sale | None = None
-        # The payment that a delivery will settle. On an observed path there is none.
-        self.payment: Payment | None = None
-        # Set if the page has a price, and the request an `Idempotency-Key`.
-        self.attempt: Attempt | None = None
+        # Whether that can wait for the first commit that the request makes.
+        self.nonce_may_wait = False
         # Set if a request that is handled as unsigned has a signature that was used before.
         self.is_copy = False
         # The `error` of RSL's challenge, if the request's licence token was of no use.
         self.token_error = ""
+        # Set once it is within its operator's rate limit, so that no step counts it twice.
+        self.is_metered = False
+        self.decision: Decision = UNDECIDED
+        # Set if the page has a price, so that a 402 can say how to pay it.
+        self.sale: Sale | None = None
+        # What a delivery will settle, unless the path is only observed.
+        self.payment: Payment | None = None
+        # Set if the page has a price, and the request an `Idempotency-Key`.
+        self.attempt: Attempt | None = None
         # What the view answered, if it ran.
         self.response: HttpResponseBase | None = None
-        # Who asked, the outcome, and any price that went unpaid.
-        self.ending: tuple[Caller, str, Price | None] | None = None
-        # Set if the client hung up during a write, which cannot be stopped.
+        self.receipt = ""
+        # The outcome to count, and any price that went unpaid. A later step can say otherwise.
+        self.ending: tuple[str, Price | None] | None = None
+        self._address: Address | None = None
+        self._message: Message | None = None
+        self._links: Links | None = None
+        # Set if the client hung up during a step in a thread, which cannot be stopped.
         self._has_hung_up = False
 
-    @cached_property
+    @property
     def address(self) -> Address:
-        return self.site.address_of(self.request)
+        self._address = self._address or self.site.address_of(self.request)
+        return self._address
 
-    @cached_property
+    @property
     def message(self) -> Message:
-        return message_of(self.request, self.address)
+        self._message = self._message or message_of(self.request, self.address)
+        return self._message
 
-    @cached_property
+    @property
     def links(self) -> Links:
-        return links_of(self.request, self.address)
+        self._links = self._links or links_of(self.request, self.address)
+        return self._links
+
+    @property
+    def has_something_held(self) -> bool:
+        payment, attempt = self.payment, self.attempt
+        return bool((payment and payment.is_held) or (attempt and attempt.is_open))
+
+    def take_claim(self) -> Callable[[], None] | None:
+        """Return the nonce's claim if it is still to be made, for the caller to commit."""
+        claim, self.claim_nonce = self.claim_nonce, None
+        return claim
+
+    def finish_claim(self) -> None:
+        if claim := self.take_claim():
+            self.worker.claim(claim)
 
     async def call(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Call a step that may now and then block."""
-        return await without_blocking(step, *arguments) if self.is_async else step(*arguments)
+        """Call a step that seldom blocks. If it does under ASGI, it starts again in a thread."""
+        if self.is_async:
+            return await without_blocking(step, self, *arguments)
+        return step(self, *arguments)
 
-    async def wait_for(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Call a step that always waits, within a deadline, for the database or Redis."""
+    async def wait_for(self, step: Callable[["Visit"], _Result]) -> _Result:
+        """Call a step that waits, within a deadline, for the database, Redis or a payment."""
         if not self.is_async:
-            return step(*arguments)
-        return await self._in_thread(self.worker.executor, step, *arguments)
-
-    async def wait_for_service(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Call a step that waits for a payment service, and must hold up no other request."""
-        if not self.is_async:
-            return step(*arguments)
-        return await self._in_thread(self.worker.service_executor, step, *arguments)
-
-    async def _in_thread(
-        self, executor: Executor, step: Callable[..., _Result], *arguments: Any
-    ) -> _Result:
-        if self.worker.database.uses_callers_connection:
-            return await sync_to_async(step)(*arguments)
-        job = asyncio.get_running_loop().run_in_executor(executor, step, *arguments)
-        try:
-            return await asyncio.shield(job)
-        except asyncio.CancelledError:
-            # The step goes on in its thread, and may hold or take money. So the gate carries on
-            # too, as far as the view or the end of the visit.
-            self._has_hung_up = True
-            return await job
-
-    def stop_if_hung_up(self) -> None:
-        if self._has_hung_up:
-            raise asyncio.CancelledError
-
-    async def write(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Run `work` on one of the gate's own connections."""
-        return await self.wait_for(self.worker.database.run, work, *arguments)
+            return step(self)
+        worker, payment = self.worker, self.payment
+        if worker.database.uses_callers_connection:
+            return await sync_to_async(step)(self)
+        # A payment service takes seconds, and must hold up no other request.
+        executor = worker.service_executor if payment and payment.is_remote else worker.executor
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        job = executor.submit(step, self)
+        job.add_done_callback(lambda job: loop.call_soon_threadsafe(ended.set))
+        while not ended.is_set():
+            try:
+                await ended.wait()
+            except asyncio.CancelledError:
+                # The step goes on in its thread, and may hold or take money. So the gate carries
+                # on too, as far as the view or the end of the visit.
+                self._has_hung_up = True
+        return job.result()
 
     async def view(self, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:
         self.stop_if_hung_up()
@@ -129,12 +141,13 @@ class Visit:
         self.response = response
         return response
 
-    def count(self, caller: Caller, outcome: str, unpaid: Price | None = None) -> None:
-        """Say how to count this visit when it ends. A later step can say otherwise."""
-        self.ending = caller, outcome, unpaid
+    def stop_if_hung_up(self) -> None:
+        if self._has_hung_up:
+            raise asyncio.CancelledError
 
 
 def run_now(steps: Coroutine[Any, Any, _Result]) -> _Result:
+    """Run the pipeline under WSGI. Nothing suspends there, so it needs no event loop."""
     try:
         steps.send(None)
     except StopIteration as end:

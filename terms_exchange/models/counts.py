@@ -2,7 +2,6 @@
 
 from django.db import models
 
-from . import sql
 from .base import Model
 from .fields import DigestField
 
@@ -16,18 +15,6 @@ class Nonce(Model):
 
     class Meta:
         default_permissions = ()
-
-    @classmethod
-    def insert_if_unused(cls, pk: int, created: int, keep_until: int) -> bool:
-        """Insert a nonce in one statement, unless it is there or lies within a `PrunedSpan`."""
-        outside_every_span = (
-            f"NOT EXISTS (SELECT 1 FROM {PrunedSpan._meta.db_table} AS span "
-            "WHERE %s BETWEEN span.first_created AND span.last_created AND %s <= span.keep_until)"
-        )
-        values = pk, created, keep_until, created, keep_until
-        return sql.insert_if_absent(
-            cls, ("id", "created", "keep_until"), values, outside_every_span
-        )
 
 
 class PrunedSpan(Model):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
+from threading import local
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
@@ -22,10 +23,19 @@ __all__ = [
     "insert",
     "insert_if_absent",
     "insert_many",
+    "lent",
     "plain_rows",
     "select_row",
     "update",
 ]
+
+
+class _Lent(local):
+    connection: Any = None
+
+
+# Set while a thread has one of the gate's connections, on which these statements then run.
+lent = _Lent()
 
 
 def insert(
@@ -120,7 +130,7 @@ def among(ids: Iterable[int]) -> RawSQL:
 
 
 def _connection_of(model: type[models.Model]) -> Any:
-    return connections[router.db_for_write(model)]
+    return lent.connection or connections[router.db_for_write(model)]
 
 
 def _target(alias: str, model: type[models.Model], names: tuple[str, ...]) -> str:

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from hashlib import sha256
 from typing import Any
 
+from ..protocol.encoding import sha256
 from ..protocol.export import Signatory
 from ..protocol.money import Price
 from ..protocol.payment_formats import Confirmation, PaidRequest, PaymentFormat
@@ -72,7 +72,7 @@ class Sale:
     def purchase(self) -> str:
         """A digest that is the same for a request and its retries."""
         parts = self.operator, self.url, self.key, *self.particulars
-        return sha256("\n".join(parts).encode(errors="replace")).hexdigest()
+        return sha256("\n".join(parts).encode(errors="replace")).hex()
 
 
 class PaymentMethod(PaymentFormat, ABC):

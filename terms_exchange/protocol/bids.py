@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from .money import Price, parse_amount, parse_currency
@@ -74,6 +75,7 @@ def read_bid(headers: Mapping[str, str]) -> Bid | None:
         raise Refusal(Code.MALFORMED, detail, crawler_error=CrawlerError.INVALID_VALUE) from None
 
 
+@lru_cache(maxsize=256)
 def parse_price(text: str) -> Price:
     """Read "USD 0.01"."""
     match text.split():

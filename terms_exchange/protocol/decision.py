@@ -125,11 +125,13 @@ class Decision(NamedTuple):
         assert self.rule
         return Intent(caller.purpose, caller.use or self.rule.use)
 
-    def enforce(self) -> None:
-        if self.code:
-            wait = UNVERIFIABLE_RETRY_AFTER if self.code is Code.DIRECTORY_UNAVAILABLE else None
-            raise Refusal(self.code, self.reason, price=self.price, retry_after=wait)
+    def refusal(self) -> Refusal:
+        assert self.code
+        wait = UNVERIFIABLE_RETRY_AFTER if self.code is Code.DIRECTORY_UNAVAILABLE else None
+        return Refusal(self.code, self.reason, price=self.price, retry_after=wait)
 
+
+UNDECIDED = Decision()
 
 _FOR_UNSIGNED = {
     Unsigned.ALLOW: Decision(),

@@ -11,13 +11,14 @@ compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).enc
 
 MAX_JSON_DEPTH = 64
 
+_SHA256 = hashlib.sha256()
 _NO_BRACKETS = re.compile(r"[^][{}]+")
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 
 
 def b64(data: bytes) -> str:
-    return b2a_base64(data).rstrip(b"=\n").translate(_URL_SAFE).decode()
+    return b2a_base64(data).translate(_URL_SAFE, b"=\n").decode()
 
 
 def unb64(text: str) -> bytes:
@@ -25,7 +26,10 @@ def unb64(text: str) -> bytes:
 
 
 def sha256(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()
+    # OpenSSL takes longer to start a hash than to copy one, or to hash a page.
+    state = _SHA256.copy()
+    state.update(data)
+    return state.digest()
 
 
 def sha256_b64(data: bytes) -> str:

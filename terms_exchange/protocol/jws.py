@@ -44,6 +44,7 @@ def sign(claims: Mapping[str, Any], typ: str, key: PrivateKey) -> str:
     return f"{signed}.{b64(key.sign(signed.encode()))}"
 
 
+@lru_cache(maxsize=64)
 def _header(typ: str, key_id: str) -> str:
     return b64(orjson.dumps({"alg": "EdDSA", "kid": key_id, "typ": typ}))
 

@@ -1,6 +1,7 @@
 """Exact amounts of money."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from .currencies import CURRENCIES, MINOR_UNITS
@@ -31,11 +32,11 @@ def parse_signed_amount(text: str) -> int:
     return -parse_amount(text[1:]) if text.startswith("-") else parse_amount(text.removeprefix("+"))
 
 
+@lru_cache(maxsize=256)
 def format_amount(micros: int) -> str:
     """Return millionths as the shortest exact decimal."""
-    whole, fraction = divmod(abs(micros), 10**PLACES)
-    sign = "-" if micros < 0 else ""
-    return f"{sign}{whole}.{fraction:0{PLACES}}".rstrip("0").rstrip(".")
+    sign, digits = "-" if micros < 0 else "", str(abs(micros)).zfill(PLACES + 1)
+    return f"{sign}{digits[:-PLACES]}.{digits[-PLACES:]}".rstrip("0").rstrip(".")
 
 
 def minor_unit(currency: str) -> int:
@@ -72,6 +73,7 @@ class Price(NamedTuple):
     currency: str
 
     @classmethod
+    @lru_cache(maxsize=256)
     def parse(cls, amount: str, currency: str) -> Self:
         micros = parse_amount(amount)
         if not micros:

@@ -3,7 +3,8 @@
 import re
 from binascii import a2b_base64
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from .fields import MAX_FIELD_BYTES, parse_field, serialize
 from .refusals import Code, Refusal
@@ -26,7 +27,8 @@ _USUAL_INPUT = re.compile(
 _USUAL_VALUE = re.compile(rf"({_KEY})=:([A-Za-z0-9+/]{{86}}==):")
 
 
-class SignatureInput(NamedTuple):
+@dataclass(slots=True)
+class SignatureInput:
     """One member of `Signature-Input`. A parameter may have any type, or be None if absent."""
 
     label: str
@@ -41,7 +43,7 @@ class SignatureInput(NamedTuple):
     tag: Any
 
 
-_PARAMETERS = SignatureInput._fields[3:]
+_PARAMETERS = "created", "expires", "nonce", "keyid", "alg", "tag"
 
 
 def read_signatures(headers: Mapping[str, str]) -> list[tuple[SignatureInput, bytes | None]]:
@@ -55,11 +57,16 @@ def read_signatures(headers: Mapping[str, str]) -> list[tuple[SignatureInput, by
 
 def read_inputs(header: str) -> list[SignatureInput]:
     if len(header) <= MAX_FIELD_BYTES and (match := _USUAL_INPUT.fullmatch(header)):
-        label, components, parameters, created, expires, *texts = groups = match.groups()
+        groups = match.groups()
+        label, components, parameters, created, expires, nonce, keyid, alg, tag = groups
         # The pattern also matches a repeated parameter, which the canonical form does not have.
         if created and expires and parameters.count(";") + groups.count(None) == len(_PARAMETERS):
-            times = int(created), int(expires)
-            return [SignatureInput(label, components, parameters, *times, *texts)]
+            created, expires = int(created), int(expires)
+            return [
+                SignatureInput(
+                    label, components, parameters, created, expires, nonce, keyid, alg, tag
+                )
+            ]
     return parse_inputs(header)
 
 

@@ -7,6 +7,7 @@ So none is opened for a request or held through its view, and every use has a de
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from math import inf
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
@@ -16,6 +17,7 @@ from typing import Any, TypeVar
 from django.db import Error, InterfaceError, OperationalError, connections
 
 from ..blocking import before_blocking
+from ..compat import atomically
 from ..conf import config
 from ..models import PendingReceipt, sql
 from ..protocol.refusals import Refusal
@@ -36,6 +38,13 @@ class Unavailable(OperationalError):
 def try_writing() -> None:
     """Change nothing, and fail or wait as a write would."""
     sql.delete(PendingReceipt.objects.filter(pk=-1))
+
+
+def _in_transaction(work: Callable[..., _Result], *arguments: Any) -> _Result:
+    if connection := sql.lent.connection:
+        return atomically(connection, work, *arguments)
+    with PendingReceipt.atomic():
+        return work(*arguments)
 
 
 class Database:
@@ -65,14 +74,25 @@ class Database:
 
     def run(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call `work`, in which the ORM uses one of the gate's connections."""
+        result: _Result = self.write(self._with_orm, work, *arguments)
+        return result
+
+    def commit(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        """As `run`, in one transaction. A database that wakes up too late then changes nothing."""
+        result: _Result = self.write(self._with_orm, _in_transaction, work, *arguments)
+        return result
+
+    def write(self, work: Callable[..., _Result], *arguments: Any, atomic: bool = False) -> _Result:
+        """As `run` or `commit`, and quicker, for work that uses only `models.sql`."""
         before_blocking()
         self.check()
+        if atomic:
+            return self._lend(partial(_in_transaction, work), *arguments)
         return self._lend(work, *arguments)
 
     def check(self) -> None:
         """Raise `Unavailable` at once if there is no point in waiting."""
-        lent = self._lent_at
-        if self._is_down or (lent and self._longest_wait() > self._stalled_after):
+        if self._is_down or (self._lent_at and self._longest_wait() > self._stalled_after):
             raise Unavailable("The database is not answering.")
 
     def postpone(self, work: Callable[[], object]) -> None:
@@ -93,7 +113,7 @@ class Database:
         """Do what was postponed. After a missed deadline, first find out whether writes work."""
         was_down = self._is_down
         if was_down:
-            self._lend(try_writing)
+            self._lend(self._with_orm, try_writing)
         try:
             self._do_postponed()
         finally:
@@ -117,27 +137,35 @@ class Database:
         except Empty:
             self._is_down = True
             raise Unavailable(f"No connection came free within {self.timeout:g} s.") from None
-        own, callers = self._idle.pop(), connections[self._alias]
+        own, earlier = self._idle.pop(), sql.lent.connection
         try:
             if self._is_down and not was_down:
                 raise Unavailable("The database is not answering.")
             self._lent_at[own] = monotonic()
-            connections[self._alias] = own.open()
+            sql.lent.connection = own.open()
             return work(*arguments)
         except (Error, Refusal):
             self._is_down |= monotonic() - asked_at >= self.timeout
             raise
         finally:
-            connections[self._alias] = callers
+            sql.lent.connection = earlier
             self._lent_at.pop(own, None)
             self._idle.append(own)
             self._tickets.put(None)
+
+    def _with_orm(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        callers = connections[self._alias]
+        connections[self._alias] = sql.lent.connection or callers
+        try:
+            return work(*arguments)
+        finally:
+            connections[self._alias] = callers
 
     def _do_postponed(self) -> None:
         for _ in range(len(self._postponed)):
             work = self._postponed.popleft()
             try:
-                self._lend(work)
+                self._lend(self._with_orm, work)
             except (OperationalError, InterfaceError):
                 self._postponed.append(work)
                 raise

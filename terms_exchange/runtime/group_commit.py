@@ -2,12 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from threading import Lock
 
 from ..ledger.log import record
-from ..models import PendingReceipt
 from ..protocol.refusals import Refusal
 from .database import Database
 
@@ -32,6 +30,9 @@ class GroupCommit:
         self._waiting: deque[Unstored] = deque()
         self._writing = Lock()
 
+    def store(self, row: Sequence[str], claim_nonce: Callable[[], None] | None) -> None:
+        self.commit(self.add(row, claim_nonce))
+
     def add(self, row: Sequence[str], claim_nonce: Callable[[], None] | None) -> Unstored:
         self._database.check()
         self._waiting.append(receipt := Unstored(row, claim_nonce))
@@ -48,9 +49,9 @@ class GroupCommit:
             raise receipt.error
 
     def _write(self, batch: list[Unstored]) -> None:
-        error = None
+        error, claims = None, [each.claim_nonce for each in batch if each.claim_nonce]
         try:
-            self._database.run(_insert, batch)
+            self._database.write(_insert, batch, claims, atomic=bool(claims))
         except BaseException as raised:
             error = raised
         for receipt in batch:
@@ -62,9 +63,7 @@ class GroupCommit:
                 receipt.error, receipt.is_done = error, True
 
 
-def _insert(batch: list[Unstored]) -> None:
-    claims = [receipt.claim_nonce for receipt in batch if receipt.claim_nonce]
-    with PendingReceipt.atomic() if claims else nullcontext():
-        for claim in claims:
-            claim()
-        record([receipt.row for receipt in batch])
+def _insert(batch: list[Unstored], claims: list[Callable[[], None]]) -> None:
+    for claim in claims:
+        claim()
+    record([receipt.row for receipt in batch])

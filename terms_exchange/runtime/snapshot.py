@@ -53,6 +53,14 @@ class Standing(NamedTuple):
         )
 
 
+class WaysToPay(NamedTuple):
+    """The methods that take a currency."""
+
+    names: tuple[str, ...]
+    # Those that need no signature.
+    remote: list[RemoteMethod]
+
+
 @dataclass
 class Snapshot:
     # None unless it was read from the database.
@@ -72,8 +80,9 @@ class Snapshot:
     error: Exception | None = None
     # Read when a request first needs it, since the first reading makes the key.
     signing_key: PrivateKey | None = None
-    # The answers that `gate.open_paths` has made from these terms.
+    # The answers that `gate.unsigned` has made from these terms.
     refusals: dict[object, Any] = field(default_factory=dict)
+    _ways_to_pay: dict[str, WaysToPay] = field(default_factory=dict)
 
     @classmethod
     def load(cls, previous: "Snapshot | None" = None) -> "Snapshot":
@@ -132,7 +141,14 @@ class Snapshot:
         return site or next(iter(self.sites), None)
 
     def can_pay_unsigned(self, price: Price) -> bool:
-        return any(method.takes(price.currency) for method in self.remote_methods)
+        return bool(self.ways_to_pay(price.currency).remote)
+
+    def ways_to_pay(self, currency: str) -> WaysToPay:
+        if currency not in self._ways_to_pay:
+            methods = [each for each in self.payment_methods or () if each.takes(currency)]
+            remote = [each for each in methods if isinstance(each, RemoteMethod)]
+            self._ways_to_pay[currency] = WaysToPay(tuple(each.name for each in methods), remote)
+        return self._ways_to_pay[currency]
 
     @cached_property
     def agents(self) -> tuple[Agent, ...]:

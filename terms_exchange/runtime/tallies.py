@@ -83,7 +83,7 @@ class Tallies:
         self._counts: _Counts = defaultdict(int)
         self.served = ServedPages()
         # 402s with their paths, which are counted once the next flush has looked those up.
-        self._in_question: Counter[tuple[float, _Fields, str]] = Counter()
+        self._in_question: defaultdict[tuple[float, _Fields, str], int] = defaultdict(int)
         self._referrals: _Referrals = Counter()
         self._pages: list[tuple[float, str, str]] = []
         self._lock = Lock()
@@ -163,7 +163,7 @@ class Tallies:
 
     def _count_those_in_question(self) -> None:
         with self._lock:
-            asked, self._in_question = self._in_question, Counter()
+            asked, self._in_question = self._in_question, defaultdict(int)
         found = look_up({(fields[0], path) for _, fields, path in asked})
         for (quarter, fields, path), times in asked.items():
             page = fields[0], path

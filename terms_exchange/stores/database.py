@@ -14,6 +14,11 @@ from .pruning import NonceSpan, merge
 
 PRUNE_EVERY_SECONDS = 30
 
+_NONCE_COLUMNS = ("id", "created", "keep_until")
+_SPANS = PrunedSpan._meta.db_table
+_IN_SPAN = f"%s BETWEEN first_created AND last_created AND %s <= {_SPANS}.keep_until"
+_OUTSIDE_EVERY_SPAN = f"NOT EXISTS (SELECT 1 FROM {_SPANS} WHERE {_IN_SPAN})"
+
 
 class DatabaseStore:
     is_in_database = True
@@ -23,15 +28,14 @@ class DatabaseStore:
 
     def claim(self, nonce: str, *, created: int, expires: int, now: float) -> None:
         keep_until = expires + GRACE_SECONDS
+        values = digest(nonce), created, keep_until, created, keep_until
         try:
-            if Nonce.insert_if_unused(digest(nonce), created, keep_until):
+            if sql.insert_if_absent(Nonce, _NONCE_COLUMNS, values, _OUTSIDE_EVERY_SPAN):
                 return
-            span = PrunedSpan.objects.filter(
-                first_created__lte=created, last_created__gte=created, keep_until__gte=keep_until
-            ).first()
+            span = sql.select_row(PrunedSpan, "last_created", _IN_SPAN, (created, keep_until))
         except Error as error:
             raise unavailable() from error
-        raise forgotten(span.last_created, now) if span else replayed()
+        raise forgotten(span[0], now) if span else replayed()
 
     def add(self, counter: str, amount: int, *, expires: int, now: float) -> int:
         key = digest(counter)

@@ -1,6 +1,5 @@
 import json
 from collections.abc import Iterable, Sequence
-from hashlib import sha256
 from time import monotonic
 from typing import Any
 
@@ -11,6 +10,7 @@ from redis import RedisError
 
 from ..compat import primary_redis_url
 from ..protocol.botauth import CLOCK_SKEW
+from ..protocol.encoding import sha256
 from .contract import GRACE_SECONDS, forgotten, replayed, unavailable
 from .pruning import NonceSpan, merge
 
@@ -177,7 +177,7 @@ class RedisStore:
 
 
 def _digest(name: str) -> str:
-    return sha256(name.encode()).hexdigest()[:32]
+    return sha256(name.encode())[:16].hex()
 
 
 def _span_of(score: int) -> NonceSpan:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from terms_exchange.protocol.decision import Caller, Kind, decide
 from terms_exchange.protocol.money import Price
-from terms_exchange.protocol.refusals import Code, Refusal
+from terms_exchange.protocol.refusals import Code
 from terms_exchange.protocol.terms import Block, Purpose, Unsigned, Use, strictest
 from terms_exchange.protocol.terms_txt import parse
 
@@ -41,8 +41,7 @@ def test_unsigned(unsigned, code):
 @pytest.mark.parametrize("use", [Use.IMMEDIATE, Use.REFERENCE])
 def test_an_entitled_caller_owes_the_price(use):
     decision = decide(BLOCK, ENTITLED._replace(use=use))
-    decision.enforce()
-    assert decision.price == Price(10_000, "USD")
+    assert (decision.code, decision.price) == (None, Price(10_000, "USD"))
 
 
 @pytest.mark.parametrize(
@@ -57,9 +56,8 @@ def test_an_entitled_caller_owes_the_price(use):
     ],
 )
 def test_refusals_quote_no_price(change, code):
-    with pytest.raises(Refusal) as caught:
-        decide(BLOCK, ENTITLED._replace(**change)).enforce()
-    assert (caught.value.code, caught.value.price) == (code, None)
+    refusal = decide(BLOCK, ENTITLED._replace(**change)).refusal()
+    assert (refusal.code, refusal.price) == (code, None)
 
 
 @given(st.lists(blocks(st.just("/"), st.sampled_from("ab")), min_size=1, max_size=3))

@@ -16,6 +16,7 @@ from terms_exchange.contrib.wallets import records
 from terms_exchange.contrib.wallets.admin import decisions, listing, payments
 from terms_exchange.contrib.wallets.models import RevokedPayer, WalletPayment
 from terms_exchange.payments.contract import Refusal
+from terms_exchange.runtime import worker
 from terms_exchange.testing import receipt_of, run_housekeeping
 from tests.admin import staff
 from tests.admin.staff import MARKUP, history, staff_with, text_of
@@ -173,7 +174,7 @@ def test_a_request_that_outlived_its_lease_cannot_undo_a_refund(undelivered):
     )
     assert decisions.mark_refunded(offer.id)
     with pytest.raises(Refusal):
-        records.begin_settling(offer, time())
+        records.begin_settling(worker.current().database, offer, time())
     with pytest.raises(Refusal):
         records.deliver(offer)
     records.release(offer)

@@ -4,10 +4,10 @@ A row of `Funds` or `Balance` has the sum of its holds in `held`, so that one UP
 and checks for room. Each step locks that row before it touches a `Hold`, so none can deadlock.
 """
 
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from functools import lru_cache
+from random import Random
 
 from django.db.models import Q, Sum
 
@@ -31,18 +31,14 @@ class Debit:
     id: str
     is_held: bool = False
 
-    @classmethod
-    def new(cls, sale: Sale) -> Self:
-        # The time comes first, so that the journal's index of these grows at its end.
-        return cls(f"{int(sale.now):010x}{secrets.token_hex(11)}")
-
 
 class Holds:
     """Holds on one of the two tables. The last three arguments are SQL."""
 
     def __init__(self, model: type[Funds | Balance], *, used: str, limit: str, spend: str) -> None:
         self._model = model
-        self._key_of: Callable[[str, str], int] = model.key_of
+        self._key_of: Callable[[str, str], int] = lru_cache(maxsize=1024)(model.key_of)
+        self._random = Random()
         # As the account is now, and not as this worker last read it. NULL if it cannot pay.
         limit = (
             f"(SELECT {limit} FROM {Account._meta.db_table} a"
@@ -58,6 +54,11 @@ class Holds:
 
     def key_for(self, sale: Sale) -> int:
         return self._key_of(sale.operator, sale.price.currency)
+
+    def new_debit(self, sale: Sale) -> Debit:
+        # The time comes first, so that the journal's index of these grows at its end. It must be
+        # unique and need not be secret.
+        return Debit((int(sale.now).to_bytes(5) + self._random.randbytes(11)).hex())
 
     def room_of(self, account: Account) -> int:
         """Return the most that the account could spend from this table, if nothing were held."""

@@ -35,7 +35,7 @@ class AccountMethod(PaymentMethod):
     def check(self, sale: Sale) -> Debit:
         if not included.may_cover(sale):
             self._check_payable(sale)
-        return Debit.new(sale)
+        return self._holds.new_debit(sale)
 
     def needs_hold(self, sale: Sale, offer: Debit) -> bool:
         return not (included.may_cover(sale) or self._has_ample_room(sale))

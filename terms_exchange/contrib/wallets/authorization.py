@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from ...protocol.encoding import compact_json, json_object
@@ -69,7 +71,8 @@ class WrongAmount(ValueError):
         self.is_too_little = signed < asked
 
 
-class Authorization(NamedTuple):
+@dataclass(frozen=True)
+class Authorization:
     transfer: Transfer
     # The signed fields, by their names in EIP-3009, in lower-case hexadecimal or in decimal.
     message: Mapping[str, str]
@@ -122,7 +125,7 @@ class Authorization(NamedTuple):
         chain_id, asset, name, version, *_ = self.transfer
         return {"name": name, "version": version, "chainId": chain_id, "verifyingContract": asset}
 
-    @property
+    @cached_property
     def statement(self) -> str:
         """All that was signed, as EIP-712 arranges it."""
         return compact_json({"domain": self.domain, "message": self.message})

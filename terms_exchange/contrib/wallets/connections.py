@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from http.client import HTTPConnection, HTTPSConnection
 from time import monotonic
+from typing import Any
 from urllib.parse import urlsplit
 
 import certifi
@@ -26,6 +27,22 @@ MAX_IDLE_SECONDS = 30
 
 # Each with the time of its last use. There are never more than there were calls at once.
 _Idle = deque[tuple[HTTPConnection, float]]
+
+
+class _InOnePiece(HTTPConnection):
+    """Sends a request's head and body together, so that the server is woken once and not twice."""
+
+    def request(self, *args: Any, **kwargs: Any) -> None:
+        self._pieces: list[bytes] = []
+        super().request(*args, **kwargs)
+        super().send(b"".join(self._pieces))
+
+    def send(self, data: Any) -> None:
+        self._pieces.append(data)
+
+
+class _InOnePieceOverTLS(_InOnePiece, HTTPSConnection):
+    pass
 
 
 class Call:
@@ -85,9 +102,9 @@ class Connections:
 
     def _connect(self, seconds: float) -> HTTPConnection:
         connection = (
-            HTTPSConnection(self._url.netloc, timeout=seconds, context=self._tls)
+            _InOnePieceOverTLS(self._url.netloc, timeout=seconds, context=self._tls)
             if self._url.scheme == "https"
-            else HTTPConnection(self._url.netloc, timeout=seconds)
+            else _InOnePiece(self._url.netloc, timeout=seconds)
         )
         connecting = self._connecting.submit(connection.connect)
         try:

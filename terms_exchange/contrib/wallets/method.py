@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from random import Random
 from time import monotonic, sleep, time
 
 from ...payments.contract import (
@@ -36,6 +37,7 @@ class Wallets(WalletFormat, RemoteMethod):
         self._configured = wallet_settings.get()
         self._tokens = self._configured.tokens if self._configured else {}
         revoked = RevokedPayer.objects.values_list("payer", flat=True)
+        self._random = Random()
         self._revoked = frozenset(revoked if self._configured else ())
 
     def takes(self, currency: str) -> bool:
@@ -60,9 +62,10 @@ class Wallets(WalletFormat, RemoteMethod):
 
     def challenge(self, sale: Sale, refusal: Refusal) -> Mapping[str, str]:
         asked, decimals = self._transfer(sale.price), self._tokens[sale.price.currency].decimals
+        salt = self._random.randbytes(mpp.SALT_BYTES)
         return {
             "PAYMENT-REQUIRED": x402.challenge(asked, sale.url, refusal.code),
-            "WWW-Authenticate": mpp.challenge(asked, decimals, sale.url, sale.now),
+            "WWW-Authenticate": mpp.challenge(asked, decimals, sale.url, sale.now, salt),
         }
 
     def check(self, sale: Sale) -> WalletOffer:
@@ -115,7 +118,7 @@ class Wallets(WalletFormat, RemoteMethod):
 
     def collect(self, sale: Sale, offer: WalletOffer) -> Mapping[str, str]:
         if not offer.transaction:
-            workers.current().database.run(records.begin_settling, offer, time())
+            records.begin_settling(workers.current().database, offer, time())
             self._settle_on_chain(sale, offer)
         if offer.challenge_id:
             return mpp.outcome(offer.challenge_id, offer.authorization, offer.transaction)

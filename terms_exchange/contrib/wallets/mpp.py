@@ -1,6 +1,5 @@
 """The headers of the Machine Payments Protocol, for its `evm` method."""
 
-import os
 from datetime import UTC, datetime
 from functools import lru_cache
 from hashlib import blake2b
@@ -16,7 +15,9 @@ from .authorization import VALID_FOR_SECONDS, Authorization, Transfer
 METHOD, INTENT = "evm", "charge"
 
 _SCHEME = "payment "
-_SALT_LENGTH = 24
+SALT_BYTES = 12
+
+_SALT_LENGTH = 2 * SALT_BYTES
 _ID_GOES_HERE = "ID"
 
 
@@ -24,11 +25,10 @@ def is_credential(header: str) -> bool:
     return header[: len(_SCHEME)].lower() == _SCHEME
 
 
-def challenge(asked: Transfer, decimals: int, url: str, now: float) -> str:
-    expires, header = _template(asked, decimals, _realm(url), int(now))
-    # Each id is new, since the wallet makes its nonce from it.
-    identifier = _identifier(os.urandom(_SALT_LENGTH // 2).hex(), asked, url, expires)
-    return header.replace(_ID_GOES_HERE, identifier, 1)
+def challenge(asked: Transfer, decimals: int, url: str, now: float, salt: bytes) -> str:
+    """`salt` must be new each time, since the wallet makes its nonce from the challenge's id."""
+    expires, before_id, after_id = _template(asked, decimals, _realm(url), int(now))
+    return before_id + _identifier(salt.hex(), asked, url, expires) + after_id
 
 
 def read(header: str, asked: Transfer, url: str) -> tuple[Authorization, str]:
@@ -66,18 +66,20 @@ def _realm(url: str) -> str:
 
 def _identifier(salt: str, asked: Transfer, url: str, expires: str) -> str:
     """Bind a challenge to its terms, so that the site need keep none."""
-    bound = f"{salt}\n{url}\n{expires}".encode(errors="replace")
-    return salt + blake2b(bound, key=_key(settings.SECRET_KEY, asked), digest_size=16).hexdigest()
+    mac = _empty_mac(settings.SECRET_KEY, asked).copy()
+    mac.update(f"{salt}\n{url}\n{expires}".encode(errors="replace"))
+    return salt + mac.hexdigest()
 
 
 @lru_cache(maxsize=64)
-def _key(secret: str, asked: Transfer) -> bytes:
-    return salted_hmac(__name__, compact_json(asked), secret, algorithm="sha256").digest()
+def _empty_mac(secret: str, asked: Transfer) -> blake2b:
+    key = salted_hmac(__name__, compact_json(asked), secret, algorithm="sha256").digest()
+    return blake2b(key=key, digest_size=16)
 
 
 # The library takes longer to write this header than all the rest of a 402 does.
 @lru_cache(maxsize=64)
-def _template(asked: Transfer, decimals: int, realm: str, second: int) -> tuple[str, str]:
+def _template(asked: Transfer, decimals: int, realm: str, second: int) -> tuple[str, ...]:
     expires = f"{datetime.fromtimestamp(second + VALID_FOR_SECONDS, UTC):%Y-%m-%dT%H:%M:%SZ}"
     details = {
         "chainId": asked.chain_id,
@@ -91,4 +93,4 @@ def _template(asked: Transfer, decimals: int, realm: str, second: int) -> tuple[
         "methodDetails": details,
     }
     template = Challenge(_ID_GOES_HERE, METHOD, INTENT, request, expires=expires)
-    return expires, template.to_www_authenticate(realm)
+    return expires, *template.to_www_authenticate(realm).split(_ID_GOES_HERE, 1)

@@ -8,6 +8,7 @@ from django.dispatch import Signal
 from ...models import sql
 from ...models.fields import digest
 from ...payments.contract import HOLD_SECONDS, Code, Refusal, Sale
+from ...runtime.database import Database
 from ...runtime.notices import notify
 from .authorization import Authorization
 from .models import WalletPayment
@@ -103,12 +104,12 @@ def use_earlier_payment(sale: Sale, offer: WalletOffer) -> None:
         offer.authorization, offer.transaction = resumed.authorization, resumed.transaction
 
 
-def begin_settling(offer: WalletOffer, now: float) -> None:
-    """Commit this before the facilitator is asked, so that no money can move without a record."""
-    with WalletPayment.atomic():
-        if not sql.update(WalletPayment, _BEGIN, [now + HOLD_SECONDS, offer.id, offer.lease]):
-            raise pending()
-    offer.lease = now + HOLD_SECONDS
+def begin_settling(database: Database, offer: WalletOffer, now: float) -> None:
+    """Call this before the facilitator is asked, so that no money can move without a record."""
+    lease = now + HOLD_SECONDS
+    if not database.commit(sql.update, WalletPayment, _BEGIN, [lease, offer.id, offer.lease]):
+        raise pending()
+    offer.lease = lease
 
 
 def deliver(offer: WalletOffer) -> None:

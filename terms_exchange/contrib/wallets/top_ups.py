@@ -125,13 +125,13 @@ def _check_no_rival(sale: Sale, offer: WalletOffer) -> None:
 def _pay(request: HttpRequest, method: Wallets, sale: Sale, offer: WalletOffer) -> dict[str, str]:
     database = workers.current().database
     check_failed_payments(request, sale.now)
-    database.run(WalletPayment.atomic()(method.hold), sale, offer)
+    database.commit(method.hold, sale, offer)
     try:
         method.verify(sale, offer)
         if sale.key:
             database.run(_check_no_rival, sale, offer)
         headers = method.collect(sale, offer)
-        database.run(_settle, method, sale, offer)
+        database.commit(_settle, method, sale, offer)
     except BaseException:
         database.run_or_postpone(lambda: method.release(sale, offer))
         count_failed_payment(request, sale.now)
@@ -140,9 +140,8 @@ def _pay(request: HttpRequest, method: Wallets, sale: Sale, offer: WalletOffer) 
 
 
 def _settle(method: Wallets, sale: Sale, offer: WalletOffer) -> None:
-    with WalletPayment.atomic():
-        method.settle(sale, offer)
-        _credit(WalletPayment.objects.get(pk=offer.id))
+    method.settle(sale, offer)
+    _credit(WalletPayment.objects.get(pk=offer.id))
 
 
 def _credit(payment: WalletPayment, **kwargs: Any) -> None:
