@@ -4,6 +4,7 @@ from argparse import ArgumentParser
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time, time
@@ -32,6 +33,9 @@ CASES = {
     "Paid": ("train-ai", False),
     "Paid, with a store": ("train-ai", True),
 }
+TURN = 20
+
+_random = Random(0)
 
 
 @contextmanager
@@ -83,6 +87,11 @@ def drivers(reactor):
     }
 
 
+def _signed(signer, url):
+    message = Message.for_url("GET", url, INTENT)
+    return INTENT | sign_request(message, signer.key, signer.url, now=time())
+
+
 def measure(sites, plain, ours, pages, size):
     """Return a row of the table. Each case is what the client adds on top of the headers."""
     url = f"{sites[0]}/news/sized/{size}"
@@ -102,18 +111,20 @@ def measure(sites, plain, ours, pages, size):
             buyers[name] = Buyer(sites)
             gets[name] = stack.enter_context(ours(buyers[name], **options))
         seconds = {name: [] for name in gets}
-        # In turns, so that a change in the machine's speed touches all alike.
-        for _ in range(pages + 1):
-            message = Message.for_url("GET", url, INTENT)
-            signed |= INTENT | sign_request(message, signer.key, signer.url, now=time())
-            for name, get in gets.items():
-                start = process_time()
-                got = get(url)
-                seconds[name].append(process_time() - start)
-                if name in CASES:
-                    assert (got.has_receipt, bool(got.charged)) == (True, "Paid" in name)
-    own, with_headers, *cases = (median(each[1:]) * 1000 for each in seconds.values())
-    sent = len(buyers["Paid"].pages) / (pages + 1)
+        # In turns, so that a change in the machine's speed touches all alike. A turn has several
+        # pages, as a crawl has: one page alone would be timed with the last client's code cached.
+        for done in range(0, pages, TURN):
+            for name in _random.sample(list(gets), len(gets)):
+                ahead = [_signed(signer, url) for _ in range(min(TURN, pages - done))]
+                for headers in ahead:
+                    signed |= headers
+                    start = process_time()
+                    got = gets[name](url)
+                    seconds[name].append(process_time() - start)
+                    if name in CASES:
+                        assert (got.has_receipt, bool(got.charged)) == (True, "Paid" in name)
+    own, with_headers, *cases = (median(each) * 1000 for each in seconds.values())
+    sent = len(buyers["Paid"].pages) / pages
     added = with_headers - own, *(each - with_headers for each in cases)
     return [f"{own:.2f}", *(f"{each:+.2f}" for each in added), f"{sent:g}"]
 

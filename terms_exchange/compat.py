@@ -195,16 +195,16 @@ def _with_question_marks(statement: str) -> str:
     return statement.replace("%s", "?")
 
 
-def atomically(connection: Any, work: Callable[..., _Result], *arguments: Any) -> _Result:
+def atomically(connection: Any, begin: str, work: Callable[..., _Result], *args: Any) -> _Result:
     """Call `work` as an outermost `atomic` block would, which takes 10% of a receipt.
 
     It is only for a connection of the app's own. Django is told that it is in such a block, so
     that one within `work` makes a savepoint, and `on_commit` waits.
     """
-    execute(connection, "BEGIN EXCLUSIVE" if connection.vendor == "sqlite" else "BEGIN")
+    execute(connection, begin)
     connection.in_atomic_block, connection.autocommit = True, False
     try:
-        result = work(*arguments)
+        result = work(*args)
         execute(connection, "COMMIT")
     except BaseException:
         connection.in_atomic_block, connection.autocommit = False, True

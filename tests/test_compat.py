@@ -131,8 +131,8 @@ def test_a_connection_that_skips_the_wrappers_keeps_transactions_and_errors(own,
     with monkeypatch.context() as patch:
         patch.setattr(CursorWrapper, "execute", None)
         with pytest.raises(IntegrityError):
-            compat.atomically(own, lambda: (count(1), count(1)))
-        compat.atomically(own, count, 2)
+            compat.atomically(own, "BEGIN", lambda: (count(1), count(1)))
+        compat.atomically(own, "BEGIN", count, 2)
     assert (counted(), own.in_atomic_block, own.get_autocommit()) == ([2], False, True)
 
 
@@ -148,7 +148,7 @@ def test_django_takes_our_transaction_for_an_atomic_block(own):
         transaction.on_commit(lambda: called.append(own.in_atomic_block))
         return Counter.objects.select_for_update().get().pk, [*called]
 
-    assert compat.atomically(own, work) == (1, [])
+    assert compat.atomically(own, "BEGIN", work) == (1, [])
     assert (counted(), called) == ([1], [False])
 
 
@@ -162,8 +162,8 @@ def test_an_error_that_was_swallowed_still_fails_the_transaction(own, afterwards
         afterwards()
 
     with pytest.raises(transaction.TransactionManagementError):
-        compat.atomically(own, work)
-    compat.atomically(own, count, 2)
+        compat.atomically(own, "BEGIN", work)
+    compat.atomically(own, "BEGIN", count, 2)
     assert counted() == [2]
 
 

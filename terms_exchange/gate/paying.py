@@ -129,5 +129,8 @@ def _commit_with_nonce(visit: Visit, work: Callable[..., None], *arguments: obje
             visit.claim_nonce()
         work(*arguments)
 
-    visit.worker.database.commit(both)
+    # A hold may be lost, since settling decides who pays. A nonce may not, and nor may the record
+    # of a payment that another service is about to collect.
+    flush = bool(visit.claim_nonce or (visit.payment and visit.payment.is_remote))
+    visit.worker.database.commit(both, flush=flush or visit.request.method != "GET")
     visit.claim_nonce = None

@@ -26,12 +26,10 @@ class Attempt:
     is_open: bool = False
 
     def begin(self) -> None:
-        """Take one of the repeats of an earlier purchase, or else be the request that pays."""
+        """In a transaction, take a repeat of an earlier purchase, or be the request that pays."""
         row = self.purchase, "", "", 0, self._held_until
-        with Purchase.atomic():
-            is_first = sql.insert_if_absent(Purchase, _COLUMNS, row) or self._take_over()
-            if not is_first:
-                self._repeat()
+        if not (sql.insert_if_absent(Purchase, _COLUMNS, row) or self._take_over()):
+            self._repeat()
         self.is_open = True
 
     def was_paid_with(self, signature: str) -> bool:

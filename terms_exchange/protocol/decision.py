@@ -152,6 +152,7 @@ _REFUSED = Decision(code=Code.PURPOSE_DENIED, reason="The site does not serve th
 
 # In this order. A program that gives no name is most likely fetching a page for somebody.
 _OFFERED_TO_ANYONE = sorted(Purpose, key=lambda purpose: purpose is not Purpose.AGENT)
+_READER_FOR = {purpose: READER._replace(purpose=purpose) for purpose in Purpose}
 
 
 def decide(block: Block, caller: Caller, grant: Grant | None = None) -> Decision:
@@ -190,7 +191,8 @@ def for_sale(
     for purpose in [caller.purpose] if caller.purpose else _OFFERED_TO_ANYONE:
         rule = block.rules.get(purpose)
         if rule and rule.price and not (rule.scopes or rule.approved_only) and can_pay(rule.price):
-            return caller._replace(purpose=purpose), Decision(rule, None, rule.price)
+            buyer = _READER_FOR[purpose] if caller is READER else caller._replace(purpose=purpose)
+            return buyer, Decision(rule, None, rule.price)
     return None
 
 

@@ -40,9 +40,9 @@ def try_writing() -> None:
     sql.delete(PendingReceipt.objects.filter(pk=-1))
 
 
-def _in_transaction(work: Callable[..., _Result], *arguments: Any) -> _Result:
+def _in_transaction(begin: str, work: Callable[..., _Result], *arguments: Any) -> _Result:
     if connection := sql.lent.connection:
-        return atomically(connection, work, *arguments)
+        return atomically(connection, begin, work, *arguments)
     with PendingReceipt.atomic():
         return work(*arguments)
 
@@ -69,7 +69,9 @@ class Database:
         self._is_down = False
         self._postponed: deque[Callable[[], object]] = deque(maxlen=MAX_POSTPONED)
         self._closed = Event()
+        self._begin = self._begin_unflushed = "BEGIN EXCLUSIVE" if is_sqlite else "BEGIN"
         if connection.vendor == "postgresql":
+            self._begin_unflushed = "BEGIN; SET LOCAL synchronous_commit = off"
             Thread(target=self._watch, name="terms-exchange-watchdog", daemon=True).start()
 
     def run(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -77,9 +79,14 @@ class Database:
         result: _Result = self.write(self._with_orm, work, *arguments)
         return result
 
-    def commit(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
-        """As `run`, in one transaction. A database that wakes up too late then changes nothing."""
-        result: _Result = self.write(self._with_orm, _in_transaction, work, *arguments)
+    def commit(self, work: Callable[..., _Result], *arguments: Any, flush: bool = True) -> _Result:
+        """As `run`, in one transaction. A database that wakes up too late then changes nothing.
+
+        Without `flush`, PostgreSQL does not wait for the disk. Should it crash, the transaction is
+        lost unless a later one was flushed.
+        """
+        begin = self._begin if flush else self._begin_unflushed
+        result: _Result = self.write(self._with_orm, _in_transaction, begin, work, *arguments)
         return result
 
     def write(self, work: Callable[..., _Result], *arguments: Any, atomic: bool = False) -> _Result:
@@ -87,7 +94,7 @@ class Database:
         before_blocking()
         self.check()
         if atomic:
-            return self._lend(partial(_in_transaction, work), *arguments)
+            return self._lend(partial(_in_transaction, self._begin, work), *arguments)
         return self._lend(work, *arguments)
 
     def check(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from random import Random
 from time import monotonic, sleep, time
 
@@ -38,6 +39,7 @@ class Wallets(WalletFormat, RemoteMethod):
         self._tokens = self._configured.tokens if self._configured else {}
         revoked = RevokedPayer.objects.values_list("payer", flat=True)
         self._random = Random()
+        self._transfer = lru_cache(maxsize=256)(self._transfer_of)
         self._revoked = frozenset(revoked if self._configured else ())
 
     def takes(self, currency: str) -> bool:
@@ -152,7 +154,7 @@ class Wallets(WalletFormat, RemoteMethod):
     def _facilitator(self) -> Facilitator:
         return facilitator_of(workers.current(), self._settings)
 
-    def _transfer(self, price: Price) -> Transfer:
+    def _transfer_of(self, price: Price) -> Transfer:
         token = self._tokens[price.currency]
         units = price.micros * 10 ** (token.decimals - PLACES)
         pay_to = self._settings.pay_to

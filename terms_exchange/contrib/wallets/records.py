@@ -107,7 +107,8 @@ def use_earlier_payment(sale: Sale, offer: WalletOffer) -> None:
 def begin_settling(database: Database, offer: WalletOffer, now: float) -> None:
     """Call this before the facilitator is asked, so that no money can move without a record."""
     lease = now + HOLD_SECONDS
-    if not database.commit(sql.update, WalletPayment, _BEGIN, [lease, offer.id, offer.lease]):
+    change = WalletPayment, _BEGIN, [lease, offer.id, offer.lease]
+    if not database.write(sql.update, *change, atomic=True):
         raise pending()
     offer.lease = lease
 
