@@ -7,6 +7,7 @@ from http import HTTPStatus
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
+from ..blocking import before_blocking
 from ..compat import header_names
 from ..protocol.encoding import sha256_b64
 from ..protocol.refusals import Code, Refusal
@@ -17,6 +18,9 @@ from .redirects import hands_over
 PROXY_HEADER_BYTES = 4096 - 768
 # Always sent: a site whose own headers leave less room than this has raised that limit.
 ORDINARY_RECEIPT_BYTES = 1536
+
+# Hashing more than this would hold up an event loop for longer than going to a thread does.
+LARGE_BODY_BYTES = 512 * 1024
 
 # With one of these, the web server sends a file in place of the body.
 _SENT_BY_SERVER = ("x-accel-redirect", "x-sendfile", "x-lighttpd-send-file", "x-litespeed-location")
@@ -73,12 +77,15 @@ def digest_of(response: HttpResponseBase) -> str | None:
     """Return the digest of the body before compression, or None if the gate cannot see that."""
     if not isinstance(response, HttpResponse) or _is_elsewhere(response):
         return None
-    if "content-encoding" not in header_names(response):
-        return sha256_b64(response.content)
+    body, is_encoded = response.content, "content-encoding" in header_names(response)
+    if is_encoded or len(body) > LARGE_BODY_BYTES:
+        before_blocking()
+    if not is_encoded:
+        return sha256_b64(body)
     try:
         # As gzip_page leaves it.
         is_gzip = response["Content-Encoding"] == "gzip"
-        return sha256_b64(gzip.decompress(response.content)) if is_gzip else None
+        return sha256_b64(gzip.decompress(body)) if is_gzip else None
     except (OSError, EOFError, zlib.error):
         return None
 

@@ -15,7 +15,7 @@ from ..payments.contract import RemoteMethod
 from ..payments.idempotency import overtaken
 from ..protocol.bids import price_header
 from ..protocol.decision import Kind
-from ..protocol.export import Evidence
+from ..protocol.export import Signatory
 from ..protocol.keys import PrivateKey
 from ..protocol.receipts import Basis, Charge, receipt_claims, sign_receipt
 from ..protocol.refusals import Code, Refusal
@@ -43,48 +43,31 @@ _PAID_AND_UNRECORDED = (
 )
 
 
-def deliver(visit: Visit) -> None:
+async def deliver(visit: Visit, response: HttpResponseBase) -> None:
     """If the view's response hands content over, settle any payment, and add a stored receipt."""
-    response, caller, payment = visit.response, visit.caller, visit.payment
-    signatory, is_observed = caller.signatory, visit.block.observed
-    assert response is not None
+    caller, payment, signatory = visit.caller, visit.payment, visit.caller.signatory
     assert signatory
     if visit.terms.waived or not is_delivery(visit.request, response, visit.site):
-        _pass_on_undelivered(visit, response)
+        await _pass_on_undelivered(visit, response)
         return
     never_store(response, has_receipt=True)
-    key = visit.snapshot.signing_key or visit.worker.signing_key(visit.snapshot)
-    claims = receipt_claims(
-        signatory,
-        visit.message,
-        intent=visit.decision.intent_of(caller),
-        basis=_BASES.get(caller.kind, Basis.BOUGHT),
-        deal=visit.decision.deal,
-        subject=caller.subject,
-        terms_id=visit.site.terms.id,
-        admitted_at=visit.now,
-        status=response.status_code,
-        digest=digest_of(response),
-    )
+    key, claims = await visit.call(_draft_receipt, response, signatory)
     if visit.attempt and visit.attempt.repeats:
         claims["repeats"] = visit.attempt.repeats
-        _record_free(visit, response, claims, key, signatory.evidence)
+        receipt = await _record_free(visit, response, sign_receipt(claims, key), signatory)
         visit.attempt, visit.ending = None, (Result.RECEIPTED, None)
-    elif payment and not is_observed:
-        _charge(visit, response, payment, claims, key, signatory.evidence)
+    elif payment and not visit.block.observed:
+        receipt = await visit.wait_for(_charge, response, payment, claims, key, signatory)
         visit.ending = Result.RECEIPTED if payment.sale.included else Result.CHARGED, None
     else:
-        _record_free(visit, response, claims, key, signatory.evidence)
-        if caller.signed:
-            use_allowance(visit, caller.signed, visit.receipt)
+        receipt = await _record_free(visit, response, sign_receipt(claims, key), signatory)
+        if caller.signed and not visit.snapshot.standing_of(caller.name).known:
+            await visit.call(use_allowance, caller.signed, receipt)
         # On an observed path, the request is counted as if it had been charged.
         visit.ending = (Result.CHARGED, payment.sale.price) if payment else (Result.RECEIPTED, None)
-    response["Access-Receipt"] = visit.receipt
-
-
-def announce(visit: Visit) -> None:
-    before_blocking()
-    receipt_issued.send_robust(Receipt, request=visit.request, receipt=visit.receipt)
+    response["Access-Receipt"] = receipt
+    if receipt_issued.receivers:
+        await visit.call(_announce, receipt)
 
 
 def without_receipt(visit: Visit, response: HttpResponseBase) -> HttpResponseBase:
@@ -104,8 +87,9 @@ def without_receipt(visit: Visit, response: HttpResponseBase) -> HttpResponseBas
     return response
 
 
-def _pass_on_undelivered(visit: Visit, response: HttpResponseBase) -> None:
-    visit.finish_claim()
+async def _pass_on_undelivered(visit: Visit, response: HttpResponseBase) -> None:
+    if visit.claim_nonce:
+        await visit.wait_for(Visit.finish_claim)
     visit.ending = Result.UNDELIVERED, None
     never_store(response)
     if visit.payment and not (visit.terms.waived or visit.block.observed):
@@ -113,17 +97,34 @@ def _pass_on_undelivered(visit: Visit, response: HttpResponseBase) -> None:
     drop_forbidden_body(visit.request, response)
 
 
-def _record_free(
-    visit: Visit,
-    response: HttpResponseBase,
-    claims: dict[str, Any],
-    key: PrivateKey,
-    evidence: Evidence,
-) -> None:
-    receipt = sign_receipt(claims, key)
+def _draft_receipt(
+    visit: Visit, response: HttpResponseBase, signatory: Signatory
+) -> tuple[PrivateKey, dict[str, Any]]:
+    """Return the key to sign it with, and all that it states but a charge."""
+    caller, decision = visit.caller, visit.decision
+    key = visit.snapshot.signing_key or visit.worker.signing_key(visit.snapshot)
+    return key, receipt_claims(
+        signatory,
+        visit.message,
+        intent=decision.intent_of(caller),
+        basis=_BASES.get(caller.kind, Basis.BOUGHT),
+        deal=decision.deal,
+        subject=caller.subject,
+        terms_id=visit.site.terms.id,
+        admitted_at=visit.now,
+        status=response.status_code,
+        digest=digest_of(response),
+    )
+
+
+async def _record_free(
+    visit: Visit, response: HttpResponseBase, receipt: str, signatory: Signatory
+) -> str:
     check_room_for(len(receipt), response)
-    visit.worker.receipts.store((receipt, *evidence), visit.take_claim())
-    visit.receipt = receipt
+    receipts = visit.worker.receipts
+    unstored = receipts.add((receipt, *signatory.evidence), visit.take_claim())
+    await visit.wait_for(lambda visit: receipts.commit(unstored))
+    return receipt
 
 
 def _charge(
@@ -132,8 +133,8 @@ def _charge(
     payment: Payment,
     claims: dict[str, Any],
     key: PrivateKey,
-    evidence: Evidence,
-) -> None:
+    signatory: Signatory,
+) -> str:
     """Take the money and store the receipt, both or neither."""
     method, sale, attempt = payment.method, payment.sale, visit.attempt
 
@@ -151,12 +152,12 @@ def _charge(
             check_room_for(len(receipt), response)
             if not is_only_charge:
                 raise overtaken()
-        record([(receipt, *evidence)])
+        record([(receipt, *signatory.evidence)])
         return receipt
 
     headers = _collect(visit, response, payment, claims) if payment.is_remote else {}
     try:
-        visit.receipt = visit.worker.database.commit(settle)
+        receipt = visit.worker.database.commit(settle)
     except Error as error:
         if payment.is_remote:
             raise Refusal(Code.PAYMENT_PENDING, _PAID_AND_UNRECORDED, retry_after=5) from error
@@ -166,6 +167,7 @@ def _charge(
         response[name] = value
     if not sale.included:
         response["crawler-charged"] = price_header(sale.price)
+    return receipt
 
 
 def _collect(
@@ -180,3 +182,8 @@ def _collect(
     # A buyer who left meanwhile gets no receipt, so that its payment is still good for the page.
     visit.stop_if_hung_up()
     return headers
+
+
+def _announce(visit: Visit, receipt: str) -> None:
+    before_blocking()
+    receipt_issued.send_robust(Receipt, request=visit.request, receipt=receipt)

@@ -21,21 +21,22 @@ async def hold(visit: Visit) -> None:
     is_observed = visit.block.observed
     if sale.key:
         check_key(sale)
-        if sale.operator and not is_observed and await visit.wait_for(_is_operators_repeat):
+        attempt = Attempt(sale.purchase, sale.now)
+        if sale.operator and not is_observed and await visit.wait_for(_is_repeat, attempt):
             return
     payment = await visit.call(_choose, sale)
     if is_observed:
         return
     drop_range(visit.request)
     if not sale.operator:
-        await visit.wait_for(_hold_for_payer)
+        await visit.wait_for(_hold_for_payer, payment)
     # Any other request than a GET may change something, so its view must not run on a guess.
     elif (
         payment.is_remote
         or visit.request.method != "GET"
         or payment.method.needs_hold(sale, payment.offer)
     ):
-        await visit.wait_for(_hold)
+        await visit.wait_for(_hold, payment)
 
 
 def release(visit: Visit) -> None:
@@ -75,9 +76,7 @@ def _precedence(sale: Sale, method: PaymentMethod) -> int:
     return 2 if sale.headers.keys().isdisjoint(method.headers) else 1
 
 
-def _hold(visit: Visit) -> None:
-    payment = visit.payment
-    assert payment
+def _hold(visit: Visit, payment: Payment) -> None:
     if payment.is_remote:
         check_failed_payments(visit.request, visit.now)
     _commit_with_nonce(visit, payment.method.hold, payment.sale, payment.offer)
@@ -86,14 +85,12 @@ def _hold(visit: Visit) -> None:
         cast(RemoteMethod, payment.method).verify(payment.sale, payment.offer)
 
 
-def _hold_for_payer(visit: Visit) -> None:
+def _hold_for_payer(visit: Visit, payment: Payment) -> None:
     """The request is not signed, so its wallet stands for it once the payment has verified."""
-    payment = visit.payment
-    assert payment
     payer_of = cast(RemoteMethod, payment.method).payer_of
     buyer = _repeat_for(visit, payment, payer_of(payment.offer)) if payment.sale.key else None
     if not (buyer or payment.is_held):
-        _hold(visit)
+        _hold(visit, payment)
     visit.caller = visit.caller._replace(buyer=buyer or payer_of(payment.offer))
 
 
@@ -103,7 +100,7 @@ def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory |
     attempt = Attempt(sha256(f"{payer.name} {sale.purchase}".encode()).hex(), sale.now)
     # It proves who it is with the payment that it made then, or else with a new one that verifies.
     if not visit.worker.database.run(attempt.was_paid_with, sha256_b64(payer.signature)):
-        _hold(visit)
+        _hold(visit, payment)
     if not _is_repeat(visit, attempt):
         return None
     # The log must not show a payment that was never collected, since anyone could collect it.
@@ -111,14 +108,9 @@ def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory |
     return Signatory.payer(payer.name, f"{mark.hex()} repeats {attempt.repeats}", mark)
 
 
-def _is_operators_repeat(visit: Visit) -> bool:
-    assert visit.sale
-    drop_range(visit.request)
-    return _is_repeat(visit, Attempt(visit.sale.purchase, visit.now))
-
-
 def _is_repeat(visit: Visit, attempt: Attempt) -> bool:
     visit.attempt = attempt
+    drop_range(visit.request)
     _commit_with_nonce(visit, attempt.begin)
     return bool(attempt.repeats)
 

@@ -11,12 +11,11 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from ..protocol.refusals import Refusal
 from ..runtime.snapshot import Snapshot
 from ..runtime.worker import Worker
-from ..signals import receipt_issued
 from .authenticate import authenticate, is_signed, use_nonce
 from .authorize import authorize
 from .buyers import may_be_buyer
 from .counting import count_visit
-from .deliver import announce, deliver, without_receipt
+from .deliver import deliver, without_receipt
 from .exemptions import is_exempt
 from .names import note_unknown_bot, recognise
 from .paying import hold, release
@@ -64,11 +63,9 @@ async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> Htt
         if not visit.caller.is_accountable:
             return without_receipt(visit, response)
         try:
-            await visit.wait_for(deliver)
+            await deliver(visit, response)
         except (Refusal, Error) as error:
             return await refuse(visit, error) or response
-        if visit.receipt and receipt_issued.receivers:
-            await visit.call(announce)
         return response
     except asyncio.CancelledError:
         # Django cancels a request when its client hangs up.

@@ -69,7 +69,6 @@ class Visit:
         self.attempt: Attempt | None = None
         # What the view answered, if it ran.
         self.response: HttpResponseBase | None = None
-        self.receipt = ""
         # The outcome to count, and any price that went unpaid. A later step can say otherwise.
         self.ending: tuple[str, Price | None] | None = None
         self._address: Address | None = None
@@ -113,17 +112,17 @@ class Visit:
             return await without_blocking(step, self, *arguments)
         return step(self, *arguments)
 
-    async def wait_for(self, step: Callable[["Visit"], _Result]) -> _Result:
+    async def wait_for(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call a step that waits, within a deadline, for the database, Redis or a payment."""
         if not self.is_async:
-            return step(self)
+            return step(self, *arguments)
         worker, payment = self.worker, self.payment
         if worker.database.uses_callers_connection:
-            return await sync_to_async(step)(self)
+            return await sync_to_async(step)(self, *arguments)
         # A payment service takes seconds, and must hold up no other request.
         executor = worker.service_executor if payment and payment.is_remote else worker.executor
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
-        job = executor.submit(step, self)
+        job = executor.submit(step, self, *arguments)
         job.add_done_callback(lambda job: loop.call_soon_threadsafe(ended.set))
         while not ended.is_set():
             try:

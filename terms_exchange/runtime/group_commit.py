@@ -30,9 +30,6 @@ class GroupCommit:
         self._waiting: deque[Unstored] = deque()
         self._writing = Lock()
 
-    def store(self, row: Sequence[str], claim_nonce: Callable[[], None] | None) -> None:
-        self.commit(self.add(row, claim_nonce))
-
     def add(self, row: Sequence[str], claim_nonce: Callable[[], None] | None) -> Unstored:
         self._database.check()
         self._waiting.append(receipt := Unstored(row, claim_nonce))
