@@ -11,7 +11,7 @@ from django.core.management import CommandError
 from django.test import override_settings
 
 from terms_exchange.contrib.billing import closing, mailing
-from terms_exchange.contrib.billing.models import Addressee, Invoice, Mailing
+from terms_exchange.contrib.billing.models import Addressee, Invoice, InvoiceSettings, Mailing
 from tests.admin.staff import text_of
 from tests.support.mail import smtp_at
 from tests.support.servers import HOST
@@ -97,6 +97,15 @@ def test_a_mail_that_may_have_left_is_not_sent_again_unasked(
     admin_client.post(billing("invoice_unsent"))
     assert not mailoutbox
     assert "cut short" in text_of(admin_client.get(billing("invoice_change", 1)))
+
+
+@pytest.mark.parametrize("at_close", InvoiceSettings.AtClose.values)
+def test_the_button_says_what_a_close_will_do_about_invoices(due_to_mail, admin_client, at_close):
+    InvoiceSettings.objects.update(at_close=at_close)
+    page = text_of(admin_client.get(billing("statement_changelist")))
+    said = "It also issues the invoices" in page, "mails them to the buyers" in page
+    admin_client.post(billing("statement_close"), {"month": "2026-01"})
+    assert said == (Invoice.objects.exists(), Mailing.objects.exists())
 
 
 def test_a_buyer_with_no_email_address_is_a_failure(due_to_mail, admin_client):

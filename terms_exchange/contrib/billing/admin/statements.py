@@ -97,6 +97,7 @@ class StatementAdmin(PaymentPages):
             "due": due,
             "has_ended": due and closing.has_ended(due),
             "may_close": self.may_close(request),
+            "invoicing": InvoiceSettings.load(),
         }
         if self.may_close(request) and not self.has_view_permission(request):
             context["title"] = gettext("Close a month")
