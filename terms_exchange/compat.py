@@ -148,7 +148,7 @@ def add_headers(response: HttpResponseBase, checked: ResponseHeaders) -> None:
     response.headers._store.update(checked._store)
 
 
-def header_names(response: HttpResponseBase) -> KeysView[str]:
+def response_header_names(response: HttpResponseBase) -> KeysView[str]:
     """Return them in lower case. Asking for each in the public way takes 4% of a receipt."""
     return response.headers._store.keys()
 
@@ -196,10 +196,11 @@ def _with_question_marks(statement: str) -> str:
 
 
 def atomically(connection: Any, begin: str, work: Callable[..., _Result], *args: Any) -> _Result:
-    """Call `work` as an outermost `atomic` block would, which takes 10% of a receipt.
+    """Call `work` in a transaction. Django's `atomic` would take 10% of a receipt.
 
-    It is only for a connection of the app's own. Django is told that it is in such a block, so
-    that one within `work` makes a savepoint, and `on_commit` waits.
+    It is only for a connection of the app's own. Django is told that it is in an atomic block, so
+    that one within `work` makes a savepoint, and `on_commit` waits. If `work` swallows an error
+    that has spoilt the transaction, this raises, where `atomic` would roll back in silence.
     """
     execute(connection, begin)
     connection.in_atomic_block, connection.autocommit = True, False

@@ -45,9 +45,9 @@ class TermsExchangeMiddleware:
             return answer_probe(request, snapshot, probe)
         if _is_ours_to_answer(request, snapshot):
             return _answer(request, snapshot)
-        if snapshot and (visit := begin(request, worker, snapshot)):
+        if snapshot and (visit := begin(request, worker, snapshot, is_async=False)):
             if isinstance(visit, HttpResponse):
-                return visit
+                return _leaving(request, visit)
             return _leaving(request, run_now(serve(visit, self.get_response)))
         return _leaving(request, self.get_response(request))
 
@@ -60,10 +60,9 @@ class TermsExchangeMiddleware:
             return await sync_to_async(answer_probe)(request, snapshot, probe)
         if _is_ours_to_answer(request, snapshot):
             return await sync_to_async(_answer)(request, snapshot)
-        if snapshot and (visit := begin(request, worker, snapshot)):
+        if snapshot and (visit := begin(request, worker, snapshot, is_async=True)):
             if isinstance(visit, HttpResponse):
-                return visit
-            visit.is_async = True
+                return _leaving(request, visit)
             return _leaving(request, await serve(visit, self.get_response))
         return _leaving(request, await self.get_response(request))
 

@@ -107,7 +107,10 @@ def test_checked_headers_replace_those_of_a_response():
 
 
 def test_the_names_of_headers_are_in_lower_case():
-    assert set(compat.header_names(HttpResponse(headers={"X-A": "b"}))) == {"x-a", "content-type"}
+    assert set(compat.response_header_names(HttpResponse(headers={"X-A": "b"}))) == {
+        "x-a",
+        "content-type",
+    }
 
 
 @pytest.fixture

@@ -48,6 +48,7 @@ def authenticate(visit: Visit) -> None:
 
 def use_nonce(visit: Visit) -> None:
     """Claim it now. If that fails, a request that asks for no exchange is handled as unsigned."""
+    # Anyone can send a copy, so until the claim succeeds nothing is held against the operator.
     caller, visit.caller = visit.caller, UNPROVEN
     try:
         visit.finish_claim()

@@ -4,7 +4,7 @@ from django.http import HttpResponseBase
 from django.http.response import ResponseHeaders
 from django.utils.cache import patch_vary_headers
 
-from ..compat import add_headers, header_names
+from ..compat import add_headers, response_header_names
 
 NO_STORE = "private, no-store"
 
@@ -18,7 +18,7 @@ _SHARED_CACHE_HEADERS = ("expires", "surrogate-control", "edge-control", "x-acce
 def never_store(response: HttpResponseBase, *, has_receipt: bool = False) -> None:
     """For a response to an admitted request: no cache may hand it out again."""
     _drop_shared_cache_headers(response)
-    own_vary = "vary" in header_names(response) and response["Vary"]
+    own_vary = "vary" in response_header_names(response) and response["Vary"]
     add_headers(response, _WITH_RECEIPT if has_receipt else _WITHOUT_RECEIPT)
     if own_vary:
         response["Vary"] = own_vary
@@ -35,7 +35,7 @@ def keep_private(response: HttpResponseBase) -> None:
 
 
 def _drop_shared_cache_headers(response: HttpResponseBase) -> None:
-    for name in [*header_names(response)]:
+    for name in [*response_header_names(response)]:
         # RFC 9213 has each CDN read a field of its own, named <target>-Cache-Control.
         if name in _SHARED_CACHE_HEADERS or name.endswith("-cache-control"):
             del response[name]

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from ..blocking import before_blocking
-from ..compat import header_names
+from ..compat import response_header_names
 from ..protocol.encoding import sha256_b64
 from ..protocol.refusals import Code, Refusal
 from ..runtime.sites import Site
@@ -45,7 +45,7 @@ def _is_empty(response: HttpResponseBase) -> bool:
 
 def _is_elsewhere(response: HttpResponseBase) -> bool:
     """Tell whether a response only names its content. mod_wsgi sends a 200's Location itself."""
-    names = header_names(response)
+    names = response_header_names(response)
     is_location = "location" in names and response.status_code != HTTPStatus.CREATED
     return is_location or not names.isdisjoint(_SENT_BY_SERVER)
 
@@ -77,7 +77,7 @@ def digest_of(response: HttpResponseBase) -> str | None:
     """Return the digest of the body before compression, or None if the gate cannot see that."""
     if not isinstance(response, HttpResponse) or _is_elsewhere(response):
         return None
-    body, is_encoded = response.content, "content-encoding" in header_names(response)
+    body, is_encoded = response.content, "content-encoding" in response_header_names(response)
     if is_encoded or len(body) > LARGE_BODY_BYTES:
         before_blocking()
     if not is_encoded:

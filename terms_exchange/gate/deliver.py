@@ -57,7 +57,10 @@ async def deliver(visit: Visit, response: HttpResponseBase) -> None:
         receipt = await _record_free(visit, response, sign_receipt(claims, key), signatory)
         visit.attempt, visit.ending = None, (Result.RECEIPTED, None)
     elif payment and not visit.block.observed:
+        headers = await _collect(visit, response, payment, claims) if payment.is_remote else {}
         receipt = await visit.wait_for(_charge, response, payment, claims, key, signatory)
+        for name, value in headers.items():
+            response[name] = value
         visit.ending = Result.RECEIPTED if payment.sale.included else Result.CHARGED, None
     else:
         receipt = await _record_free(visit, response, sign_receipt(claims, key), signatory)
@@ -155,7 +158,6 @@ def _charge(
         record([(receipt, *signatory.evidence)])
         return receipt
 
-    headers = _collect(visit, response, payment, claims) if payment.is_remote else {}
     try:
         receipt = visit.worker.database.commit(settle)
     except Error as error:
@@ -163,22 +165,20 @@ def _charge(
             raise Refusal(Code.PAYMENT_PENDING, _PAID_AND_UNRECORDED, retry_after=5) from error
         raise
     payment.is_held, visit.attempt, visit.claim_nonce = False, None, None
-    for name, value in headers.items():
-        response[name] = value
     if not sale.included:
         response["crawler-charged"] = price_header(sale.price)
     return receipt
 
 
-def _collect(
+async def _collect(
     visit: Visit, response: HttpResponseBase, payment: Payment, claims: dict[str, Any]
 ) -> Mapping[str, str]:
     """Have another service move the money. No rollback undoes this."""
     check_room_for(len(orjson.dumps(claims)) * 4 // 3 + REST_OF_RECEIPT_BYTES, response)
     if visit.attempt:
-        visit.worker.database.run(visit.attempt.renew, time())
+        await visit.wait_for(Visit.query, visit.attempt.renew, time())
     visit.stop_if_hung_up()
-    headers = cast(RemoteMethod, payment.method).collect(payment.sale, payment.offer)
+    headers = await visit.ask_service(cast(RemoteMethod, payment.method).collect, payment)
     # A buyer who left meanwhile gets no receipt, so that its payment is still good for the page.
     visit.stop_if_hung_up()
     return headers

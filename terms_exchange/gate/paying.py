@@ -29,14 +29,14 @@ async def hold(visit: Visit) -> None:
         return
     drop_range(visit.request)
     if not sale.operator:
-        await visit.wait_for(_hold_for_payer, payment)
+        await _hold_for_payer(visit, payment)
     # Any other request than a GET may change something, so its view must not run on a guess.
     elif (
         payment.is_remote
         or visit.request.method != "GET"
         or payment.method.needs_hold(sale, payment.offer)
     ):
-        await visit.wait_for(_hold, payment)
+        await _hold_and_verify(visit, payment)
 
 
 def release(visit: Visit) -> None:
@@ -76,32 +76,37 @@ def _precedence(sale: Sale, method: PaymentMethod) -> int:
     return 2 if sale.headers.keys().isdisjoint(method.headers) else 1
 
 
-def _hold(visit: Visit, payment: Payment) -> None:
+async def _hold_and_verify(visit: Visit, payment: Payment) -> None:
+    await visit.wait_for(_set_aside, payment)
+    if payment.is_remote:
+        await visit.ask_service(cast(RemoteMethod, payment.method).verify, payment)
+
+
+def _set_aside(visit: Visit, payment: Payment) -> None:
     if payment.is_remote:
         check_failed_payments(visit.request, visit.now)
     _commit_with_nonce(visit, payment.method.hold, payment.sale, payment.offer)
     payment.is_held = True
-    if payment.is_remote:
-        cast(RemoteMethod, payment.method).verify(payment.sale, payment.offer)
 
 
-def _hold_for_payer(visit: Visit, payment: Payment) -> None:
+async def _hold_for_payer(visit: Visit, payment: Payment) -> None:
     """The request is not signed, so its wallet stands for it once the payment has verified."""
-    payer_of = cast(RemoteMethod, payment.method).payer_of
-    buyer = _repeat_for(visit, payment, payer_of(payment.offer)) if payment.sale.key else None
+    payer_of, buyer = cast(RemoteMethod, payment.method).payer_of, None
+    if payment.sale.key:
+        buyer = await _repeat_for(visit, payment, payer_of(payment.offer))
     if not (buyer or payment.is_held):
-        _hold(visit, payment)
+        await _hold_and_verify(visit, payment)
     visit.caller = visit.caller._replace(buyer=buyer or payer_of(payment.offer))
 
 
-def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory | None:
+async def _repeat_for(visit: Visit, payment: Payment, payer: Signatory) -> Signatory | None:
     """If this payer has paid for the page already, return whom the new receipt is made out to."""
-    sale = payment.sale
+    sale, signature = payment.sale, sha256_b64(payer.signature)
     attempt = Attempt(sha256(f"{payer.name} {sale.purchase}".encode()).hex(), sale.now)
     # It proves who it is with the payment that it made then, or else with a new one that verifies.
-    if not visit.worker.database.run(attempt.was_paid_with, sha256_b64(payer.signature)):
-        _hold(visit, payment)
-    if not _is_repeat(visit, attempt):
+    if not await visit.wait_for(Visit.query, attempt.was_paid_with, signature):
+        await _hold_and_verify(visit, payment)
+    if not await visit.wait_for(_is_repeat, attempt):
         return None
     # The log must not show a payment that was never collected, since anyone could collect it.
     mark = secrets.token_bytes(16)
@@ -121,8 +126,9 @@ def _commit_with_nonce(visit: Visit, work: Callable[..., None], *arguments: obje
             visit.claim_nonce()
         work(*arguments)
 
-    # A hold may be lost, since settling decides who pays. A nonce may not, and nor may the record
-    # of a payment that another service is about to collect.
-    flush = bool(visit.claim_nonce or (visit.payment and visit.payment.is_remote))
-    visit.worker.database.commit(both, flush=flush or visit.request.method != "GET")
+    # A crash may lose a GET's hold, since settling decides who pays. It must not lose a nonce,
+    # the record of what another service is about to collect, or what pays for a view that writes.
+    is_remote = visit.payment is not None and visit.payment.is_remote
+    flush = visit.claim_nonce is not None or is_remote or visit.request.method != "GET"
+    visit.worker.database.commit(both, flush=flush)
     visit.claim_nonce = None

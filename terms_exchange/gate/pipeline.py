@@ -24,7 +24,9 @@ from .unsigned import pass_or_refuse
 from .visit import Visit
 
 
-def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | HttpResponse | None:
+def begin(
+    request: HttpRequest, worker: Worker, snapshot: Snapshot, is_async: bool
+) -> Visit | HttpResponse | None:
     """Return a visit, a refusal that needs none, or None if the request passes untouched.
 
     This is all that a reader gets.
@@ -37,8 +39,8 @@ def begin(request: HttpRequest, worker: Worker, snapshot: Snapshot) -> Visit | H
         note_unknown_bot(request, worker, snapshot)
         caller = recognise(request, worker, snapshot, block)
         if not may_be_buyer(request, snapshot, block, caller):
-            return pass_or_refuse(request, worker, snapshot, site, block, caller)
-    return None if is_exempt(request) else Visit(request, worker, snapshot, site, block)
+            return pass_or_refuse(request, worker, snapshot, site, block, caller, is_async)
+    return None if is_exempt(request) else Visit(request, worker, snapshot, site, block, is_async)
 
 
 async def serve(visit: Visit, get_response: Callable[[HttpRequest], Any]) -> HttpResponseBase:

@@ -6,7 +6,6 @@ times as long.
 
 from time import time
 
-from django.core.exceptions import SynchronousOnlyOperation
 from django.db import Error
 from django.http import HttpRequest, HttpResponse
 
@@ -31,8 +30,6 @@ MAX_ANSWERS = 256
 _UNUSUAL = frozenset(
     {*BID_KEYS, "HTTP_X_FORWARDED_HOST", "HTTP_X_FORWARDED_PORT", "HTTP_IDEMPOTENCY_KEY"}
 )
-# With one of these, finding the user takes a query.
-_CREDENTIALS = frozenset({"HTTP_COOKIE", "HTTP_AUTHORIZATION"})
 
 
 def pass_or_refuse(
@@ -42,6 +39,7 @@ def pass_or_refuse(
     site: Site,
     block: Block,
     caller: Caller,
+    is_async: bool,
 ) -> Visit | HttpResponse | None:
     """Return what `pipeline.begin` does."""
     terms, is_closed = request.terms, block.is_closed  # type: ignore[attr-defined]
@@ -52,25 +50,25 @@ def pass_or_refuse(
     decision = decide(block, caller)
     if not (decision.code or is_closed):
         # Nothing is left to decide, but only the view knows whether the crawler gets a page.
-        visit = Visit(request, worker, snapshot, site, block)
+        visit = Visit(request, worker, snapshot, site, block, is_async)
         terms.caller = visit.caller = caller
         visit.ending = Result.PASSED, None
         return visit
     if is_exempt(request):
         return None
-    visit = Visit(request, worker, snapshot, site, block)
+    visit = Visit(request, worker, snapshot, site, block, is_async)
     try:
-        if _is_plain(request, block, caller, decision):
+        if _is_plain(visit, caller, decision):
             return _plain_refusal(visit, caller, decision) or visit
-    except (Refusal, Error, SynchronousOnlyOperation):
+    except (Refusal, Error):
         # The visit meets the same obstacle, and knows what to do about it.
         pass
     return visit
 
 
-def _is_plain(request: HttpRequest, block: Block, caller: Caller, decision: Decision) -> bool:
+def _is_plain(visit: Visit, caller: Caller, decision: Decision) -> bool:
     """Tell whether it is a refusal, to which no step of a visit would have anything to add."""
-    meta = request.META
+    request, block, meta = visit.request, visit.block, visit.request.META
     return not (
         decision.code is None
         or request.method != "GET"
@@ -81,14 +79,22 @@ def _is_plain(request: HttpRequest, block: Block, caller: Caller, decision: Deci
         or not meta.keys().isdisjoint(_UNUSUAL)
         or (decision.price and is_static_file(request, block))
         or refusals_are_watched()
-        or (decision.code in ANSWERED_BY_LOGIN and _may_be_logged_in(request))
+        or (visit.is_async and _may_block(visit, decision))
+        or (decision.code in ANSWERED_BY_LOGIN and _may_be_reader(request))
     )
 
 
-def _may_be_logged_in(request: HttpRequest) -> bool:
-    if config().reader_test is is_logged_in and request.META.keys().isdisjoint(_CREDENTIALS):
-        return is_logged_in(request)
-    return True
+def _may_block(visit: Visit, decision: Decision) -> bool:
+    """Finding the user runs the site's code, and asking for a payment that of its method."""
+    price = decision.price
+    return decision.code in ANSWERED_BY_LOGIN or bool(
+        price and visit.snapshot.can_pay_unsigned(price)
+    )
+
+
+def _may_be_reader(request: HttpRequest) -> bool:
+    """A site's own test is left to the visit, so that it is asked only once."""
+    return config().reader_test is not is_logged_in or is_logged_in(request)
 
 
 def _plain_refusal(visit: Visit, caller: Caller, decision: Decision) -> HttpResponse | None:

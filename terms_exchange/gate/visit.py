@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from time import time
 from typing import Any, TypeVar
@@ -42,13 +43,19 @@ class Visit:
     """A request that the gate must look into. Each step is a function that reads and updates it."""
 
     def __init__(
-        self, request: HttpRequest, worker: Worker, snapshot: Snapshot, site: Site, block: Block
+        self,
+        request: HttpRequest,
+        worker: Worker,
+        snapshot: Snapshot,
+        site: Site,
+        block: Block,
+        is_async: bool = False,
     ) -> None:
         self.request, self.worker, self.snapshot = request, worker, snapshot
         self.site, self.block = site, block
         self.terms: RequestTerms = request.terms  # type: ignore[attr-defined]
         self.now = time()
-        self.is_async = False
+        self.is_async = is_async
         self.caller: Caller = UNPROVEN
         # Set until the request's nonce has been claimed.
         self.claim_nonce: Callable[[], None] | None = None
@@ -58,7 +65,7 @@ class Visit:
         self.is_copy = False
         # The `error` of RSL's challenge, if the request's licence token was of no use.
         self.token_error = ""
-        # Set once it is within its operator's rate limit, so that no step counts it twice.
+        # Set once it has counted towards the rate limit, since `authorize` may start again.
         self.is_metered = False
         self.decision: Decision = UNDECIDED
         # Set if the page has a price, so that a 402 can say how to pay it.
@@ -106,6 +113,9 @@ class Visit:
         if claim := self.take_claim():
             self.worker.claim(claim)
 
+    def query(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        return self.worker.database.run(work, *arguments)
+
     async def call(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call a step that seldom blocks. If it does under ASGI, it starts again in a thread."""
         if self.is_async:
@@ -113,16 +123,25 @@ class Visit:
         return step(self, *arguments)
 
     async def wait_for(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Call a step that waits, within a deadline, for the database, Redis or a payment."""
-        if not self.is_async:
-            return step(self, *arguments)
-        worker, payment = self.worker, self.payment
-        if worker.database.uses_callers_connection:
-            return await sync_to_async(step)(self, *arguments)
-        # A payment service takes seconds, and must hold up no other request.
-        executor = worker.service_executor if payment and payment.is_remote else worker.executor
+        """Call a step that always waits, within a deadline, for the database or Redis."""
+        if self.is_async:
+            return await self._in_thread(self.worker.executor, step, self, *arguments)
+        return step(self, *arguments)
+
+    async def ask_service(self, ask: Callable[[Sale, Any], _Result], payment: Payment) -> _Result:
+        """Wait for a payment service, which takes seconds and must hold up no other request."""
+        arguments = payment.sale, payment.offer
+        if self.is_async:
+            return await self._in_thread(self.worker.service_executor, ask, *arguments)
+        return ask(*arguments)
+
+    async def _in_thread(
+        self, executor: Executor, work: Callable[..., _Result], *arguments: Any
+    ) -> _Result:
+        if self.worker.database.uses_callers_connection:
+            return await sync_to_async(work)(*arguments)
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
-        job = executor.submit(step, self, *arguments)
+        job = executor.submit(work, *arguments)
         job.add_done_callback(lambda job: loop.call_soon_threadsafe(ended.set))
         while not ended.is_set():
             try:

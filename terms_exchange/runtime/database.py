@@ -40,6 +40,18 @@ def try_writing() -> None:
     sql.delete(PendingReceipt.objects.filter(pk=-1))
 
 
+def _ways_to_begin(connection: Any) -> tuple[str, str]:
+    """Return what starts a transaction, and one whose commit need not wait for the disk."""
+    if connection.vendor != "postgresql":
+        begin = "BEGIN EXCLUSIVE" if connection.vendor == "sqlite" else "BEGIN"
+        return begin, begin
+    begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    # The driver may then prepare a statement, which two together cannot be.
+    if connection.settings_dict["OPTIONS"].get("server_side_binding"):
+        return begin, begin
+    return begin, f"{begin}; SET LOCAL synchronous_commit = off"
+
+
 def _in_transaction(begin: str, work: Callable[..., _Result], *arguments: Any) -> _Result:
     if connection := sql.lent.connection:
         return atomically(connection, begin, work, *arguments)
@@ -69,14 +81,13 @@ class Database:
         self._is_down = False
         self._postponed: deque[Callable[[], object]] = deque(maxlen=MAX_POSTPONED)
         self._closed = Event()
-        self._begin = self._begin_unflushed = "BEGIN EXCLUSIVE" if is_sqlite else "BEGIN"
+        self._begin, self._begin_unflushed = _ways_to_begin(connection)
         if connection.vendor == "postgresql":
-            self._begin_unflushed = "BEGIN; SET LOCAL synchronous_commit = off"
             Thread(target=self._watch, name="terms-exchange-watchdog", daemon=True).start()
 
     def run(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         """Call `work`, in which the ORM uses one of the gate's connections."""
-        result: _Result = self.write(self._with_orm, work, *arguments)
+        result: _Result = self.run_sql(self._with_orm, work, *arguments)
         return result
 
     def commit(self, work: Callable[..., _Result], *arguments: Any, flush: bool = True) -> _Result:
@@ -86,11 +97,16 @@ class Database:
         lost unless a later one was flushed.
         """
         begin = self._begin if flush else self._begin_unflushed
-        result: _Result = self.write(self._with_orm, _in_transaction, begin, work, *arguments)
+        result: _Result = self.run_sql(self._with_orm, _in_transaction, begin, work, *arguments)
         return result
 
-    def write(self, work: Callable[..., _Result], *arguments: Any, atomic: bool = False) -> _Result:
-        """As `run` or `commit`, and quicker, for work that uses only `models.sql`."""
+    def run_sql(
+        self, work: Callable[..., _Result], *arguments: Any, atomic: bool = False
+    ) -> _Result:
+        """As `run` or `commit`, and quicker, for work that uses only `models.sql`.
+
+        The ORM would use the thread's own connection here, with no deadline.
+        """
         before_blocking()
         self.check()
         if atomic:

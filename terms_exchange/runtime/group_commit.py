@@ -48,7 +48,7 @@ class GroupCommit:
     def _write(self, batch: list[Unstored]) -> None:
         error, claims = None, [each.claim_nonce for each in batch if each.claim_nonce]
         try:
-            self._database.write(_insert, batch, claims, atomic=bool(claims))
+            self._database.run_sql(_insert, batch, claims, atomic=bool(claims))
         except BaseException as raised:
             error = raised
         for receipt in batch:

@@ -113,7 +113,7 @@ class Worker:
 
     def claim(self, claim_nonce: Callable[[], None]) -> None:
         if self.store.is_in_database:
-            self.database.write(claim_nonce)
+            self.database.run_sql(claim_nonce)
         else:
             claim_nonce()
 

@@ -102,6 +102,7 @@ def test_a_mail_that_may_have_left_is_not_sent_again_unasked(
 @pytest.mark.parametrize("at_close", InvoiceSettings.AtClose.values)
 def test_the_button_says_what_a_close_will_do_about_invoices(due_to_mail, admin_client, at_close):
     InvoiceSettings.objects.update(at_close=at_close)
+    manage("terms_log", "seal")
     page = text_of(admin_client.get(billing("statement_changelist")))
     said = "It also issues the invoices" in page, "mails them to the buyers" in page
     admin_client.post(billing("statement_close"), {"month": "2026-01"})

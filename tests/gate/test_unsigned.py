@@ -7,7 +7,7 @@ from time import time
 
 import pytest
 
-from terms_exchange.gate import unsigned, visit
+from terms_exchange.gate import names, unsigned, visit
 from terms_exchange.models import Crawler
 from terms_exchange.runtime import worker
 from terms_exchange.testing import publish_terms
@@ -33,6 +33,7 @@ PATHS = "/news/a", "/news/b", "/news/c", "/news/d", "/static/a.css", "/sitemap.x
 HEADERS = (
     *({}, {"Host": "other.example"}, {"Accept": "text/html"}, {"crawler-max-price": "USD 0"}),
     *({"Access-Other": "1"}, {"Idempotency-Key": "short"}, {"Payment-Signature": "e30="}),
+    {"Referer": "https://chatgpt.com/"},
 )
 WALLETS = {"FACILITATOR": "http://127.0.0.1:9", "NETWORK": "eip155:8453", "PAY_TO": "0x" + "1" * 40}
 
@@ -43,8 +44,9 @@ def test_answers_and_counts_are_those_of_a_whole_visit(send, db, settings, monke
     settings.TERMS_EXCHANGE = options
     publish_terms(TERMS)
     Crawler.objects.filter(name="Googlebot").update(choice="refuse")
-    # A challenge's id is made from these two.
-    monkeypatch.setattr(visit, "time", partial(float, time()))
+    # A challenge's id is made from the time and chance.
+    for module in visit, names:
+        monkeypatch.setattr(module, "time", partial(float, time()))
     monkeypatch.setattr(Random, "randbytes", lambda self, size: bytes(size))
 
     def answers():
@@ -53,8 +55,10 @@ def test_answers_and_counts_are_those_of_a_whole_visit(send, db, settings, monke
             send(path, {"User-Agent": agent, **headers})
             for agent, path, headers in product(AGENTS, PATHS, HEADERS)
         ]
+        referrals = dict(worker.current().tallies._referrals)
+        assert referrals
         counted = tallies("section", "operator", "proof", "purpose", "outcome", "unpaid_micros")
-        return [(r.status_code, dict(r.headers), r.content) for r in responses], counted
+        return [(r.status_code, dict(r.headers), r.content) for r in responses], counted, referrals
 
     quick = answers()
     assert len(worker.current().snapshot.refusals) > len(AGENTS)

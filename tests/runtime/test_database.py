@@ -73,3 +73,31 @@ def test_a_postponed_job_that_can_never_work_is_dropped_and_refuses_nobody(datab
         database.catch_up()
     database.run(count, 2)
     database.catch_up()
+
+
+@pytest.mark.parametrize(
+    ("options", "flush", "waits_for_disk"),
+    [
+        ({}, True, "on"),
+        ({}, False, "off"),
+        ({"server_side_binding": True, "prepare_threshold": 0}, False, "on"),
+    ],
+)
+def test_a_commit_with_and_without_a_flush(
+    transactional_db, monkeypatch, options, flush, waits_for_disk
+):
+    if is_postgresql := connection.vendor == "postgresql":
+        defaults = "-c default_transaction_isolation=serializable -c synchronous_commit=on"
+        monkeypatch.setitem(connection.settings_dict, "OPTIONS", options | {"options": defaults})
+
+    def show(name):
+        with connections["default"].cursor() as cursor:
+            return cursor.execute(f"SHOW {name}").fetchone()[0]
+
+    with closing(Database()) as database:
+        database.commit(count, 1, flush=flush)
+        if is_postgresql:
+            assert database.commit(show, "transaction_isolation", flush=flush) == "read committed"
+            assert database.commit(show, "synchronous_commit", flush=flush) == waits_for_disk
+            assert database.run(show, "synchronous_commit") == "on"
+    assert Counter.objects.count() == 1

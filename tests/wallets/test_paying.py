@@ -16,10 +16,12 @@ from x402.http.utils import decode_payment_required_header, decode_payment_respo
 from terms_exchange.contrib.wallets.method import Wallets
 from terms_exchange.contrib.wallets.models import RevokedPayer, WalletPayment
 from terms_exchange.gate import strangers
+from terms_exchange.gate.content import PROXY_HEADER_BYTES
 from terms_exchange.models import Generation, PathRule, PendingReceipt
 from terms_exchange.payments import registry
 from terms_exchange.reports.money import money
 from terms_exchange.reports.periods import Period
+from terms_exchange.runtime.database import Database
 from terms_exchange.testing import receipt_of, run_housekeeping
 from tests.gate.assertions import refusal, tallies
 from tests.site.views import STORY
@@ -346,3 +348,22 @@ def test_a_remote_method_is_verified_even_if_it_wants_no_hold(send, sign, facili
     monkeypatch.setattr(Wallets, "needs_hold", lambda self, sale, offer: False)
     assert send(PAGE, sign()).content == STORY
     assert facilitator.calls == {"verify": 1, "settle": 1}
+
+
+def test_a_402_for_a_long_address_in_another_script_fits_a_stock_proxy(client, wallet):
+    response = client.get(
+        PAGE, QUERY_STRING=("\N{CYRILLIC SMALL LETTER YA}" * 300).encode().decode("latin-1")
+    )
+    assert "PAYMENT-REQUIRED" in response
+    assert len(response.serialize_headers()) < PROXY_HEADER_BYTES
+
+
+def test_a_wallets_hold_is_flushed(send, sign, monkeypatch):
+    paying, flushes, commit = sign(), [], Database.commit
+
+    def noting(*arguments, flush=True):
+        flushes.append(flush)
+        return commit(*arguments, flush=flush)
+
+    monkeypatch.setattr(Database, "commit", noting)
+    assert (send(PAGE, paying).status_code, flushes) == (200, [True, True])

@@ -26,7 +26,10 @@ def is_credential(header: str) -> bool:
 
 
 def challenge(asked: Transfer, decimals: int, url: str, now: float, salt: bytes) -> str:
-    """`salt` must be new each time, since the wallet makes its nonce from the challenge's id."""
+    """`salt` must be new each time, since the wallet makes its nonce from the challenge's id.
+
+    It need not be secret. The rest of the id is a MAC, which nobody else can make.
+    """
     expires, before_id, after_id = _template(asked, decimals, _realm(url), int(now))
     return before_id + _identifier(salt.hex(), asked, url, expires) + after_id
 

@@ -108,7 +108,7 @@ def begin_settling(database: Database, offer: WalletOffer, now: float) -> None:
     """Call this before the facilitator is asked, so that no money can move without a record."""
     lease = now + HOLD_SECONDS
     change = WalletPayment, _BEGIN, [lease, offer.id, offer.lease]
-    if not database.write(sql.update, *change, atomic=True):
+    if not database.run_sql(sql.update, *change, atomic=True):
         raise pending()
     offer.lease = lease
 

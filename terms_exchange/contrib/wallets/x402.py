@@ -3,11 +3,12 @@
 from base64 import b64decode, b64encode
 from functools import lru_cache
 
+import orjson
 from x402.http.constants import PAYMENT_RESPONSE_HEADER
 from x402.http.utils import decode_payment_signature_header, encode_payment_response_header
 from x402.schemas import X402_VERSION, PaymentPayload, SettleResponse
 
-from ...protocol.encoding import check_nesting, compact_json
+from ...protocol.encoding import check_nesting
 from .authorization import Authorization, Transfer
 
 # A proxy has about 4 KiB for all of a response's headers.
@@ -18,20 +19,19 @@ _URL_GOES_HERE = "URL"
 
 def challenge(asked: Transfer, url: str, error: str) -> str:
     before_url, after_url = _template(asked, error)
-    required = before_url + compact_json(url[:MAX_URL_LENGTH]) + after_url
-    return b64encode(required.encode()).decode()
+    return b64encode(before_url + orjson.dumps(url[:MAX_URL_LENGTH]) + after_url).decode()
 
 
 # The library would check our own values again for each 402, which takes a fifth of its time.
 @lru_cache(maxsize=64)
-def _template(asked: Transfer, error: str) -> list[str]:
+def _template(asked: Transfer, error: str) -> list[bytes]:
     required = {
         "x402Version": X402_VERSION,
         "error": error,
         "resource": {"url": _URL_GOES_HERE},
         "accepts": [asked.requirement],
     }
-    return compact_json(required).split(compact_json(_URL_GOES_HERE), 1)
+    return orjson.dumps(required).split(orjson.dumps(_URL_GOES_HERE), 1)
 
 
 def read(header: str, asked: Transfer) -> Authorization:
