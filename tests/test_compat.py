@@ -139,6 +139,14 @@ def test_a_connection_that_skips_the_wrappers_keeps_transactions_and_errors(own,
     assert (counted(), own.in_atomic_block, own.get_autocommit()) == ([2], False, True)
 
 
+def test_djangos_own_atomic_block_covers_statements_that_skip_the_wrappers(own):
+    with pytest.raises(IntegrityError):
+        Counter.atomic()(lambda: (count(1), count(1)))()
+    with Counter.atomic():
+        count(2)
+    assert counted() == [2]
+
+
 def test_django_takes_our_transaction_for_an_atomic_block(own):
     called = []
 

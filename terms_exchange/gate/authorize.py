@@ -43,7 +43,7 @@ def authorize(visit: Visit) -> None:
         decision = decide_for(visit, caller)
     if decision.code:
         raise decision.refusal()
-    if caller.signed and not (decision.price or standing.known):
+    if caller.signed and not decision.price:
         check_allowance(visit, caller.signed)
     visit.caller, visit.decision = caller, decision
 

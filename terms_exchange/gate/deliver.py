@@ -64,7 +64,7 @@ async def deliver(visit: Visit, response: HttpResponseBase) -> None:
         visit.ending = Result.RECEIPTED if payment.sale.included else Result.CHARGED, None
     else:
         receipt = await _record_free(visit, response, sign_receipt(claims, key), signatory)
-        if caller.signed and not visit.snapshot.standing_of(caller.name).known:
+        if caller.signed:
             await visit.call(use_allowance, caller.signed, receipt)
         # On an observed path, the request is counted as if it had been charged.
         visit.ending = (Result.CHARGED, payment.sale.price) if payment else (Result.RECEIPTED, None)

@@ -62,7 +62,7 @@ def _choose(visit: Visit, sale: Sale) -> Payment:
     if not offered:
         raise payment_required(sale, methods)
     method = offered[0] if len(offered) == 1 else min(offered, key=partial(_precedence, sale))
-    payment = Payment(method, sale, method.check(sale), method in snapshot.remote_methods)
+    payment = Payment(method, sale, method.check(sale))
     if visit.block.observed and visit.caller.signed:
         check_allowance(visit, visit.caller.signed)
     visit.payment = payment
@@ -78,8 +78,8 @@ def _precedence(sale: Sale, method: PaymentMethod) -> int:
 
 async def _hold_and_verify(visit: Visit, payment: Payment) -> None:
     await visit.wait_for(_set_aside, payment)
-    if payment.is_remote:
-        await visit.ask_service(cast(RemoteMethod, payment.method).verify, payment)
+    if isinstance(payment.method, RemoteMethod):
+        await visit.ask_service(payment.method.verify, payment)
 
 
 def _set_aside(visit: Visit, payment: Payment) -> None:

@@ -39,8 +39,8 @@ def check_allowance(visit: Visit, signed: SignedRequest) -> None:
 
 
 def use_allowance(visit: Visit, signed: SignedRequest, receipt: str) -> None:
-    """For an operator that the site does not know."""
-    _count(visit, ceil((len(receipt) + _evidence_bytes(signed)) / RECEIPT_BYTES))
+    if not visit.snapshot.standing_of(signed.operator).known:
+        _count(visit, ceil((len(receipt) + _evidence_bytes(signed)) / RECEIPT_BYTES))
 
 
 def check_failed_payments(request: HttpRequest, now: float) -> None:

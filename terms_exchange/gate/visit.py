@@ -11,7 +11,7 @@ from asgiref.sync import sync_to_async
 from django.http import HttpRequest, HttpResponseBase
 
 from ..blocking import without_blocking
-from ..payments.contract import PaymentMethod, Sale
+from ..payments.contract import PaymentMethod, RemoteMethod, Sale
 from ..payments.idempotency import Attempt
 from ..protocol.components import Message
 from ..protocol.decision import UNDECIDED, UNPROVEN, Caller, Decision
@@ -33,10 +33,12 @@ class Payment:
     sale: Sale
     # What the method's `check` returned.
     offer: Any
-    # Whether it is a `RemoteMethod`, whose money another service moves.
-    is_remote: bool
     # Whether its method's `hold` has run, and neither `settle` nor `release` since.
     is_held: bool = False
+
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self.method, RemoteMethod)
 
 
 class Visit:
@@ -111,7 +113,7 @@ class Visit:
 
     def finish_claim(self) -> None:
         if claim := self.take_claim():
-            self.worker.claim(claim)
+            self.worker.with_store(claim)
 
     def query(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return self.worker.database.run(work, *arguments)

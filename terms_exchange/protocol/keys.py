@@ -156,7 +156,6 @@ class KeySet:
 
     def __init__(self, keys: Iterable[PublicKey] = ()) -> None:
         self._keys = tuple(keys)
-        self._has_dates = any(key.validity for key in self._keys)
         self._by_id: dict[str, tuple[PublicKey, ...]] = {}
         for key in self._keys:
             for name in {key.thumbprint, key.kid}:
@@ -191,8 +190,7 @@ class KeySet:
 
     def find_valid(self, key_id: str | None, now: float) -> tuple[PublicKey, ...]:
         """Like `find`, for a new request. Audits use `find`, since old evidence outlives a key."""
-        keys = self.find(key_id)
-        return tuple([key for key in keys if key.is_valid_at(now)]) if self._has_dates else keys
+        return tuple([key for key in self.find(key_id) if key.is_valid_at(now)])
 
     def as_json(self) -> dict[str, Any]:
         return {"keys": [key.as_json() for key in self._keys]}

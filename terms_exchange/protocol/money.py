@@ -35,8 +35,9 @@ def parse_signed_amount(text: str) -> int:
 @lru_cache(maxsize=256)
 def format_amount(micros: int) -> str:
     """Return millionths as the shortest exact decimal."""
-    sign, digits = "-" if micros < 0 else "", str(abs(micros)).zfill(PLACES + 1)
-    return f"{sign}{digits[:-PLACES]}.{digits[-PLACES:]}".rstrip("0").rstrip(".")
+    whole, fraction = divmod(abs(micros), 10**PLACES)
+    sign = "-" if micros < 0 else ""
+    return f"{sign}{whole}.{fraction:0{PLACES}}".rstrip("0").rstrip(".")
 
 
 def minor_unit(currency: str) -> int:

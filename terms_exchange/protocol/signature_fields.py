@@ -3,8 +3,7 @@
 import re
 from binascii import a2b_base64
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .fields import MAX_FIELD_BYTES, parse_field, serialize
 from .refusals import Code, Refusal
@@ -27,8 +26,7 @@ _USUAL_INPUT = re.compile(
 _USUAL_VALUE = re.compile(rf"({_KEY})=:([A-Za-z0-9+/]{{86}}==):")
 
 
-@dataclass(slots=True)
-class SignatureInput:
+class SignatureInput(NamedTuple):
     """One member of `Signature-Input`. A parameter may have any type, or be None if absent."""
 
     label: str
@@ -43,7 +41,7 @@ class SignatureInput:
     tag: Any
 
 
-_PARAMETERS = "created", "expires", "nonce", "keyid", "alg", "tag"
+_PARAMETERS = SignatureInput._fields[3:]
 
 
 def read_signatures(headers: Mapping[str, str]) -> list[tuple[SignatureInput, bytes | None]]:
@@ -57,16 +55,11 @@ def read_signatures(headers: Mapping[str, str]) -> list[tuple[SignatureInput, by
 
 def read_inputs(header: str) -> list[SignatureInput]:
     if len(header) <= MAX_FIELD_BYTES and (match := _USUAL_INPUT.fullmatch(header)):
-        groups = match.groups()
-        label, components, parameters, created, expires, nonce, keyid, alg, tag = groups
+        label, components, parameters, created, expires, *texts = groups = match.groups()
         # The pattern also matches a repeated parameter, which the canonical form does not have.
         if created and expires and parameters.count(";") + groups.count(None) == len(_PARAMETERS):
-            created, expires = int(created), int(expires)
-            return [
-                SignatureInput(
-                    label, components, parameters, created, expires, nonce, keyid, alg, tag
-                )
-            ]
+            times = int(created), int(expires)
+            return [SignatureInput(label, components, parameters, *times, *texts)]
     return parse_inputs(header)
 
 

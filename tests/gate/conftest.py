@@ -4,6 +4,8 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.test import AsyncClient, Client
 
+from terms_exchange.runtime.database import Database
+
 
 class Handler:
     """Sends requests through Django's WSGI or ASGI handler."""
@@ -55,3 +57,16 @@ def buy(ask, crawler):
         return ask(f"/news/{page}", "train-ai", voucher=voucher, **options)
 
     return buy
+
+
+@pytest.fixture
+def flushes(monkeypatch):
+    """For each of the gate's transactions, whether it asked to wait for the disk."""
+    asked, commit = [], Database.commit
+
+    def noting(*arguments, flush=True):
+        asked.append(flush)
+        return commit(*arguments, flush=flush)
+
+    monkeypatch.setattr(Database, "commit", noting)
+    return asked

@@ -99,3 +99,17 @@ def test_a_retry_that_overtakes_the_first_request_is_charged_once(
 
 def test_a_key_past_its_limit_is_refused(buy):
     assert refusal(buy("a", headers={"Idempotency-Key": "k" * 256})) == (400, "malformed")
+
+
+@pytest.mark.parametrize(
+    ("method", "headers", "flushed"),
+    [
+        # The hold has the nonce.
+        ("GET", {}, [True, True]),
+        # The key's commit has the nonce, and the hold has nothing that must last.
+        ("GET", {"Idempotency-Key": "k"}, [True, False, True]),
+        ("POST", {}, [True, True]),
+    ],
+)
+def test_only_a_gets_hold_with_no_nonce_goes_unflushed(buy, flushes, method, headers, flushed):
+    assert (buy("a", method=method, headers=headers).status_code, flushes) == (200, flushed)

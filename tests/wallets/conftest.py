@@ -6,11 +6,11 @@ from terms_exchange.contrib.wallets import follow_up as following
 from terms_exchange.contrib.wallets.models import WalletPayment
 from terms_exchange.runtime import worker
 from terms_exchange.testing import publish_terms
-from tests.gate.conftest import ask, send
+from tests.gate.conftest import ask, flushes, send
 from tests.support.facilitator import Facilitator
 from tests.support.servers import wait_until
 
-__all__ = ["ask", "send"]
+__all__ = ["ask", "flushes", "send"]
 
 TERMS = """
     Version: 1

@@ -21,7 +21,6 @@ from terms_exchange.models import Generation, PathRule, PendingReceipt
 from terms_exchange.payments import registry
 from terms_exchange.reports.money import money
 from terms_exchange.reports.periods import Period
-from terms_exchange.runtime.database import Database
 from terms_exchange.testing import receipt_of, run_housekeeping
 from tests.gate.assertions import refusal, tallies
 from tests.site.views import STORY
@@ -358,12 +357,5 @@ def test_a_402_for_a_long_address_in_another_script_fits_a_stock_proxy(client, w
     assert len(response.serialize_headers()) < PROXY_HEADER_BYTES
 
 
-def test_a_wallets_hold_is_flushed(send, sign, monkeypatch):
-    paying, flushes, commit = sign(), [], Database.commit
-
-    def noting(*arguments, flush=True):
-        flushes.append(flush)
-        return commit(*arguments, flush=flush)
-
-    monkeypatch.setattr(Database, "commit", noting)
-    assert (send(PAGE, paying).status_code, flushes) == (200, [True, True])
+def test_a_wallets_hold_is_flushed(send, sign, flushes):
+    assert (send(PAGE, sign()).status_code, flushes) == (200, [True, True])

@@ -13,10 +13,9 @@ from ...protocol.encoding import check_nesting, compact_json, unb64
 from .authorization import VALID_FOR_SECONDS, Authorization, Transfer
 
 METHOD, INTENT = "evm", "charge"
-
-_SCHEME = "payment "
 SALT_BYTES = 12
 
+_SCHEME = "payment "
 _SALT_LENGTH = 2 * SALT_BYTES
 _ID_GOES_HERE = "ID"
 
