@@ -135,7 +135,7 @@ def identify_operator(request: HttpRequest, *, use_nonce: bool = True) -> Viewer
     # A revoked operator is let in, since it is still billed for what it took.
     standing = verify(worker, worker.snapshot, signed, now)
     if use_nonce:
-        worker.with_store(claim_of(worker, signed))
+        worker.claim(claim_of(worker, signed))
     check_rate(worker, signed.operator, standing, now)
     return Viewer(signed.operator, signed, standing.revoked)
 

@@ -113,7 +113,7 @@ class Visit:
 
     def finish_claim(self) -> None:
         if claim := self.take_claim():
-            self.worker.with_store(claim)
+            self.worker.claim(claim)
 
     def query(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
         return self.worker.database.run(work, *arguments)
